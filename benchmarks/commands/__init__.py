@@ -1,0 +1,1 @@
+"""One module for each subcommand. Its function `command` is the command line, through tyro."""

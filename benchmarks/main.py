@@ -1,0 +1,40 @@
+"""The `verbgym` command. It imports only the subcommand that was asked for."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+
+from verbgym.envs.errors import InputError, MissingExtraError, check_choice, require_extra
+
+COMMANDS = {
+    "train": "train an agent on an env, or resume a run",
+    "eval": "score a trained agent",
+    "speed": "time the envs and the learners beside their peers",
+}
+
+
+def main(args: Sequence[str] | None = None) -> None:
+    name, *rest = (sys.argv[1:] if args is None else args) or ["--help"]
+    if name in ("-h", "--help"):
+        print("usage: verbgym COMMAND [--help]\n")
+        print("\n".join(f"  {command:12}{summary}" for command, summary in COMMANDS.items()))
+        return
+    with one_line_errors():
+        check_choice("command", name, COMMANDS)
+        require_extra("cli", "tyro", "rich")
+        import tyro
+
+        module = import_module(f"verbgym.benchmarks.commands.{name.replace('-', '_')}")
+        tyro.cli(module.command, args=rest, prog=f"verbgym {name}")
+
+
+@contextmanager
+def one_line_errors() -> Iterator[None]:
+    """End the program with a message, not a traceback, on whatever the user can mend."""
+    try:
+        yield
+    except (InputError, MissingExtraError, OSError) as error:
+        sys.exit(f"verbgym: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,5 @@
+"""Importing this package registers every environment id with Gymnasium."""
+
+from verbgym.envs.registration import register_domain
+
+register_domain("TextWorldCooking", ["D1", "D2", "D3", "D4"], "verbgym.envs.cooking.domain:COOKING")

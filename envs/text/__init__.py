@@ -1,0 +1,1 @@
+"""What every text domain shares: the contract of the single and the vector env."""

@@ -1,0 +1,115 @@
+"""The arguments and services that the single and the vector env have in common."""
+
+import operator
+import pkgutil
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+
+from verbgym.envs.errors import InputError, check_choice
+from verbgym.envs.text.decoder import Decoder
+from verbgym.envs.text.domain import Domain
+from verbgym.envs.text.engine import FastEngine
+from verbgym.envs.text.rendering import render_image, render_text
+from verbgym.envs.text.tasks import SPLITS
+from verbgym.envs.text.upstream import UpstreamEngine
+
+METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array"], "render_fps": 2}
+
+
+class TextEnvBase:
+    """Runs `size` episodes of one split of one level.
+
+    Args:
+        domain: Where the `Domain` is, as `module:attribute`.
+        level: The level, as in the id.
+        split: `train`, `valid`, `test` or `unseen`.
+        backend: `fast`, or the name of the domain's upstream engine.
+        reward: `dense` pays the points gained; `sparse` pays 1 on success and nothing else.
+        on_invalid: An action that is not available costs a step (`noop`) or raises (`raise`).
+        render_mode: `ansi` or `rgb_array`.
+        task_options: The domain's own arguments, such as `games`.
+    """
+
+    def __init__(
+        self,
+        size: int,
+        *,
+        domain: str,
+        level: str,
+        split: str = "train",
+        backend: str = "fast",
+        reward: str = "dense",
+        on_invalid: str = "noop",
+        render_mode: str | None = None,
+        **task_options: Any,
+    ) -> None:
+        self._domain: Domain = pkgutil.resolve_name(domain)
+        check_choice("split", split, SPLITS)
+        check_choice("backend", backend, ["fast", self._domain.upstream])
+        check_choice("reward", reward, ["dense", "sparse"])
+        check_choice("on_invalid", on_invalid, ["noop", "raise"])
+        if render_mode is not None:
+            check_choice("render_mode", render_mode, METADATA["render_modes"])
+
+        splits = self._domain.load_tasks(level, **task_options)
+        self._tasks = splits.get(split, splits["train"])
+        self._engine = (FastEngine if backend == "fast" else UpstreamEngine)(self._domain, self._tasks, size)
+        self._decoder = Decoder(self._tasks, self._domain.action_length)
+        self._sparse, self._strict = reward == "sparse", on_invalid == "raise"
+        self._started = False
+
+        self.render_mode = render_mode
+        self.vocabulary = self._tasks.vocabulary
+        self.num_tasks = len(self._tasks)
+        self.splits = tuple(splits)
+        """The splits that differ. A user's own games are one list, so only `train`."""
+
+    def _require_reset(self) -> None:
+        if not self._started:
+            raise ResetNeeded("call reset() first")
+
+    def _draw_task(self, rng: np.random.Generator) -> int:
+        return int(rng.random() * self.num_tasks)
+
+    def _check_task(self, task: Any) -> int:
+        if not isinstance(task, int | np.integer) or not 0 <= task < self.num_tasks:
+            raise InputError(f"task must be a whole number from 0 to {self.num_tasks - 1}, not {task!r}")
+        return int(task)
+
+    def _strings(self, slot: int) -> dict[str, Any]:
+        self._require_reset()
+        return self._decoder.decode(self._engine.observe(slot))
+
+    def _index(self, slot: int, action: Any) -> int:
+        """The index of an action given by index or text. Unknown text gets one past the last index."""
+        count = self._tasks.max_actions
+        if isinstance(action, str):
+            available = self._engine.episodes.item(slot)[-1]
+            commands = self._decoder.actions(self._engine.actions[slot, :available].tobytes())
+            wanted = " ".join(action.lower().split())
+            index = next((i for i, command in enumerate(commands) if command.lower() == wanted), count)
+        else:
+            try:
+                index = operator.index(action)
+            except TypeError:
+                raise InputError(f"an action is an index or a command's text, not {action!r}") from None
+            if not 0 <= index < count:
+                raise InputError(f"action {index} is outside the action space, Discrete({count})")
+        if self._strict and index >= self._engine.episodes[slot]["actions"]:
+            raise InputError(f"action {action!r} is not available")
+        return index
+
+    def _expert_action(self, slot: int) -> int:
+        seen = self._strings(slot)
+        source = self._tasks.tasks[self._engine.episodes[slot]["task"]].source
+        return seen["actions"].index(self._domain.expert(source, seen["triplets"], seen["actions"]))
+
+    def _frame(self, slot: int) -> Any:
+        if self.render_mode is None:
+            return None
+        episode = self._engine.episodes[slot]
+        draw = render_text if self.render_mode == "ansi" else render_image
+        score = f"{episode['score']} / {self._tasks.tasks[episode['task']].max_score}"
+        return draw(**self._strings(slot), score=score)

@@ -1,0 +1,56 @@
+"""From the rows of an observation back to strings."""
+
+import struct
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from verbgym.envs.text.tasks import TaskSet
+from verbgym.envs.text.vocabulary import Frozen
+
+
+class _Spelt(dict[bytes, Any]):
+    """Spells a row when it is first met."""
+
+    def __init__(self, spell: Callable[[tuple[int, ...]], Any]) -> None:
+        self._spell = spell
+
+    def __missing__(self, row: bytes) -> Any:
+        self[row] = text = self._spell(struct.unpack(f"{len(row) // 2}h", row))
+        return text
+
+
+def _reader(width: int, spell: Callable[[tuple[int, ...]], Any]) -> Callable[[bytes], Frozen]:
+    """A function from the bytes of unpadded int16 rows to their strings."""
+    row, look_up = np.dtype((np.void, 2 * width)), _Spelt(spell).__getitem__
+
+    @lru_cache(maxsize=64)  # many actions change nothing, or undo a recent one
+    def read(rows: bytes) -> Frozen:
+        return Frozen(map(look_up, np.frombuffer(rows, row).tolist()))
+
+    return read
+
+
+class Decoder:
+    def __init__(self, tasks: TaskSet, action_length: int) -> None:
+        self._arguments = tasks, action_length
+        self._vocabulary = vocabulary = tasks.vocabulary
+        spelt = [tasks.spellings.get(symbol, symbol) for symbol in vocabulary]
+        self.triplets = _reader(3, lambda row: tuple(vocabulary[i] for i in row))
+        self.actions = _reader(action_length, lambda row: " ".join(spelt[i] for i in row if i))
+
+    def decode(self, obs: Mapping[str, np.ndarray]) -> dict[str, Any]:
+        """The `instruction`, `triplets` and `actions` of one observation, as in `info`."""
+        instruction, triplets, actions = (
+            np.asarray(obs[key], np.int16) for key in ("instruction", "triplets", "actions")
+        )
+        return {
+            "instruction": self._vocabulary.join(instruction.tolist()),
+            "triplets": self.triplets(triplets[triplets[:, 0] != 0].tobytes()),
+            "actions": self.actions(actions[actions[:, 0] != 0].tobytes()),
+        }
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self._arguments

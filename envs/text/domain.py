@@ -1,0 +1,39 @@
+"""What a text domain must provide."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from verbgym.envs.text.kernels import Rules
+from verbgym.envs.text.tasks import TaskSet
+
+Triplet = tuple[str, str, str]
+
+
+class Player(Protocol):
+    """One episode of one task in the upstream engine."""
+
+    def play(self, command: str) -> tuple[int, int]:
+        """Run an available command. Return the points gained and PLAYING, WON or LOST."""
+
+    def triplets(self) -> Sequence[Triplet]: ...
+
+    def actions(self) -> Sequence[Sequence[str]]:
+        """The symbols of each available command, sorted by the command's text."""
+
+    def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Domain:
+    load_tasks: Callable[..., Mapping[str, TaskSet]]
+    """From a level and the domain's own keyword arguments, the splits. Unsplit tasks are all `train`."""
+    rules: Rules
+    action_length: int
+    """K, the most symbols in one command."""
+    expert: Callable[[Any, Sequence[Triplet], Sequence[str]], str]
+    """From a task's source, the triplets and the available commands, a command on the way to a win."""
+    upstream: str
+    """The value of `backend=` that selects the upstream engine."""
+    load_upstream: Callable[[], Callable[[Any], Player]]
+    """Imports the upstream engine. The result starts a `Player` on a task's source."""

@@ -1,0 +1,110 @@
+"""A batch of running episodes with their current observations. Both envs are thin adapters over it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from verbgym.envs.errors import InputError
+from verbgym.envs.text.domain import Domain
+from verbgym.envs.text.kernels import EPISODE, LOOK, SKIP, begin_episodes, compile_step
+from verbgym.envs.text.tasks import TaskSet
+
+Observation = dict[str, np.ndarray]
+Snapshot = dict[str, Any]
+
+
+class Engine(ABC):
+    """The bookkeeping that is the same whoever applies the rules."""
+
+    worlds: Any
+    _kernel: Callable[..., None]
+
+    def __init__(self, domain: Domain, tasks: TaskSet, size: int) -> None:
+        self.domain, self.tasks = domain, tasks
+        self.episodes = np.zeros(size, EPISODE)
+        self.instructions = np.zeros((size, tasks.instructions.shape[1]), np.int16)
+        self.triplets = np.zeros((size, tasks.max_triplets, 3), np.int16)
+        self.actions = np.zeros((size, tasks.max_actions, domain.action_length), np.int16)
+        self.masks = np.zeros((size, tasks.max_actions), np.int8)
+
+    def step(self, choices: np.ndarray) -> None:
+        """Take one action index, or SKIP, in each episode."""
+        self._kernel(self.worlds, self.episodes, choices, self.triplets, self.actions, self.masks)
+
+    def start(self, tasks: np.ndarray, choices: np.ndarray | None = None) -> None:
+        """Begin the given task, or SKIP, in each slot. The skipped slots take `choices`, if given."""
+        choices = np.full(len(tasks), SKIP) if choices is None else choices
+        self._load_worlds(tasks)
+        begin_episodes(tasks, self.tasks.instructions, self.episodes, self.instructions, choices)
+        self.step(choices)
+
+    def observe(self, slots: int | slice) -> Observation:
+        return {
+            "instruction": self.instructions[slots].copy(),
+            "triplets": self.triplets[slots].copy(),
+            "actions": self.actions[slots].copy(),
+            "action_mask": self.masks[slots].copy(),
+        }
+
+    def get_state(self) -> Snapshot:
+        return {
+            "tasks": self.tasks.fingerprint,
+            "episodes": self.episodes.view(np.int32).copy(),
+            "worlds": self._save_worlds(),
+        }
+
+    def set_state(self, state: Snapshot) -> None:
+        episodes = state["episodes"].view(EPISODE)
+        if state["tasks"] != self.tasks.fingerprint or episodes.shape != self.episodes.shape:
+            raise InputError("this snapshot comes from an env with other tasks or another number of envs")
+        self._restore_worlds(episodes["task"], state["worlds"])
+        self.episodes[:] = episodes
+        self.instructions[:] = self.tasks.instructions[episodes["task"]]
+        self.triplets[:] = self.actions[:] = 0
+        self.masks[:] = np.arange(self.masks.shape[1]) < episodes["actions"][:, None]
+        self.step(np.full(len(episodes), LOOK))
+
+    @abstractmethod
+    def _load_worlds(self, tasks: np.ndarray) -> None: ...
+
+    @abstractmethod
+    def _save_worlds(self) -> Any: ...
+
+    @abstractmethod
+    def _restore_worlds(self, tasks: np.ndarray, saved: Any) -> None: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+class FastEngine(Engine):
+    """Plays the domain's compiled rules."""
+
+    def __init__(self, domain: Domain, tasks: TaskSet, size: int) -> None:
+        super().__init__(domain, tasks, size)
+        self.worlds = np.zeros((size, tasks.starts.shape[1]), tasks.starts.dtype)
+        self._kernel = compile_step(domain.rules)
+
+    def _load_worlds(self, tasks: np.ndarray) -> None:
+        slots = (tasks != SKIP).nonzero()[0]
+        # As bytes, because NumPy copies records one field at a time.
+        self.worlds.view(np.uint8)[slots] = self.tasks.starts.view(np.uint8)[tasks[slots]]
+
+    def _save_worlds(self) -> np.ndarray:
+        return self.worlds.view(np.uint8).copy()
+
+    def _restore_worlds(self, tasks: np.ndarray, saved: Any) -> None:
+        if not isinstance(saved, np.ndarray):
+            raise InputError("this snapshot comes from an env with another backend")
+        self.worlds.view(np.uint8)[:] = saved
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_kernel": None}  # a pickled kernel would be compiled again
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _kernel=compile_step(state["domain"].rules))

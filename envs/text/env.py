@@ -1,0 +1,105 @@
+"""The single env of every text domain."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from verbgym.envs.errors import check_choice
+from verbgym.envs.text.base import METADATA, TextEnvBase
+from verbgym.envs.text.engine import Observation, Snapshot
+from verbgym.envs.text.kernels import PLAYING, WON
+from verbgym.envs.text.spaces import AvailableActions, observation_space
+
+
+class TextEnv(TextEnvBase, gym.Env[Any, Any]):
+    """Takes the arguments of `TextEnvBase`.
+
+    Example:
+        >>> env = gym.make("verbgym.envs:TextWorldCooking-D2-v0")
+        >>> obs, info = env.reset(options={"task": 0})
+        >>> ("fridge", "closed", "is") in info["triplets"]
+        True
+        >>> obs, reward, terminated, truncated, info = env.step("open fridge")
+        >>> ("fridge", "open", "is") in info["triplets"]
+        True
+    """
+
+    metadata = METADATA
+    action_space: AvailableActions
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(1, **kwargs)
+        self.observation_space = observation_space(self._tasks, self._domain.action_length)
+        self.action_space = AvailableActions(self._tasks.max_actions)
+        self._choice = np.zeros(1, np.int64)
+        self._instructions = [self.vocabulary.join(row) for row in self._tasks.instructions.tolist()]
+        self._max_scores = self._tasks.max_scores.tolist()
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        """Start a random task, or `options["task"]`."""
+        super().reset(seed=seed)
+        for option in options or ():
+            check_choice("reset option", option, ["task"])
+        task = self._check_task(options["task"]) if options else self._draw_task(self.np_random)
+        self._engine.start(np.array([task]))
+        self._started = True
+        obs, *_, info = self._report()
+        return obs, info
+
+    def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        """Run one action, given by its index or its text."""
+        self._require_reset()
+        self._choice[0] = self._index(0, action)
+        self._engine.step(self._choice)
+        return self._report()
+
+    def _report(self) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        task, _, score, gain, outcome, invalid, triplets, actions = self._engine.episodes.item(0)
+        self.action_space.available = actions
+        obs = self._engine.observe(0)
+        info = {
+            "instruction": self._instructions[task],
+            "triplets": self._decoder.triplets(obs["triplets"][:triplets].tobytes()),
+            "actions": self._decoder.actions(obs["actions"][:actions].tobytes()),
+            "action_mask": obs["action_mask"].copy(),
+            "score": float(score),
+            "max_score": self._max_scores[task],
+            "is_success": outcome == WON,
+            "invalid_action": invalid == 1,
+            "task": task,
+        }
+        reward = (outcome == WON and gain > 0) if self._sparse else gain
+        return obs, float(reward), outcome != PLAYING, False, info
+
+    def decode(self, obs: Mapping[str, np.ndarray]) -> dict[str, Any]:
+        """The `instruction`, `triplets` and `actions` of an observation, as in `info`."""
+        return self._decoder.decode(obs)
+
+    def action_masks(self) -> np.ndarray:
+        return self._engine.masks[0].astype(bool)
+
+    def expert_action(self) -> int:
+        """The index of an action on the way to a win."""
+        return self._expert_action(0)
+
+    def get_state(self) -> Snapshot:
+        self._require_reset()
+        return {**self._engine.get_state(), "rng": self.np_random.bit_generator.state}
+
+    def set_state(self, state: Snapshot) -> tuple[Observation, dict[str, Any]]:
+        """Return to a snapshot of this env or of one like it, and give its observation and info."""
+        self._engine.set_state(state)
+        self.np_random.bit_generator.state = state["rng"]
+        self._started = True
+        obs, *_, info = self._report()
+        return obs, info
+
+    def render(self) -> Any:
+        return self._frame(0)
+
+    def close(self) -> None:
+        self._engine.close()

@@ -1,0 +1,113 @@
+"""The loop that steps a batch of worlds under a domain's rules, and its compilation."""
+
+import hashlib
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numba.extending import register_jitable
+
+PLAYING, WON, LOST = range(3)
+SKIP, LOOK = -1, -2
+"""Choices that are not actions: leave this world alone, or only write its observation."""
+
+EPISODE = np.dtype(
+    [
+        ("task", np.int32),
+        ("steps", np.int32),
+        ("score", np.int32),
+        ("gain", np.int32),
+        ("outcome", np.int32),
+        ("invalid", np.int32),
+        ("triplets", np.int32),  # rows in use
+        ("actions", np.int32),
+    ]
+)
+
+World = Any
+"""One task's state: a one-dimensional array of the domain's records, which Numba indexes by field."""
+
+rule = register_jitable(_nrt=False, forceinline=True)
+"""Marks a function that kernels may call. It cannot allocate, which spares all reference counting."""
+
+
+@dataclass(frozen=True)
+class Rules:
+    """A domain's game, as three functions of one world."""
+
+    play: Callable[[World, np.ndarray], tuple[int, int]]
+    """Run the available action spelt by a row of symbols. Return the points gained and the outcome."""
+    list_triplets: Callable[[World, np.ndarray], int]
+    """Write the triplets into the first rows of a (T, 3) array, and return how many there are."""
+    list_actions: Callable[[World, np.ndarray], int]
+    """Write the available actions, sorted by their text, into a (A, K) array, and return how many."""
+
+
+def make_step(rules: Rules, source_hash: str = "") -> Callable[..., None]:
+    """The step of a batch of worlds. It runs compiled on our rules, and as it is on an upstream engine."""
+    play, list_triplets, list_actions = rules.play, rules.list_triplets, rules.list_actions
+
+    def step(
+        worlds: Any,
+        episodes: np.ndarray,
+        choices: np.ndarray,
+        triplets: np.ndarray,
+        actions: np.ndarray,
+        masks: np.ndarray,
+    ) -> None:
+        _ = source_hash  # Numba keys its cache by the closure, and would miss an edit of the rules' file.
+        for i in range(len(choices)):
+            episode, choice = episodes[i], choices[i]
+            if choice == SKIP:
+                continue
+            if choice != LOOK:
+                episode["steps"] += 1
+                episode["gain"] = 0
+                episode["invalid"] = choice >= episode["actions"]
+                if episode["invalid"] or episode["outcome"] != PLAYING:
+                    continue
+                episode["gain"], episode["outcome"] = play(worlds[i], actions[i, choice])
+                episode["score"] += episode["gain"]
+
+            count = list_triplets(worlds[i], triplets[i])
+            triplets[i, count : episode["triplets"]] = 0
+            episode["triplets"] = count
+
+            count = list_actions(worlds[i], actions[i])
+            actions[i, count : episode["actions"]] = 0
+            masks[i, count : episode["actions"]] = 0
+            masks[i, episode["actions"] : count] = 1
+            episode["actions"] = count
+
+    return step
+
+
+@cache
+def compile_step(rules: Rules) -> Callable[..., None]:
+    source = inspect.getsource(inspect.getmodule(rules.play) or rules.play)
+    step = make_step(rules, hashlib.sha256(source.encode()).hexdigest())
+    step.__qualname__ = f"{rules.play.__module__}.step"  # one cache file and one linker symbol a domain
+    return njit(cache=True, nogil=True, _nrt=False)(step)
+
+
+@njit(cache=True)
+def begin_episodes(
+    tasks: np.ndarray,
+    all_instructions: np.ndarray,
+    episodes: np.ndarray,
+    instructions: np.ndarray,
+    choices: np.ndarray,
+) -> None:
+    """Start a new episode wherever `tasks` is not SKIP, and ask the next step for its observation."""
+    for i, task in enumerate(tasks):
+        if task != SKIP:
+            episode = episodes[i]
+            episode["task"], episode["outcome"] = task, PLAYING
+            episode["steps"] = episode["score"] = episode["gain"] = episode["invalid"] = 0
+            for position in range(instructions.shape[1]):
+                instructions[i, position] = all_instructions[task, position]
+            choices[i] = LOOK

@@ -1,0 +1,46 @@
+"""The observation space, and action spaces whose bare `sample()` picks an available action."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from verbgym.envs.text.tasks import TaskSet
+
+
+def observation_space(tasks: TaskSet, action_length: int) -> spaces.Dict:
+    def symbols(*shape: int) -> spaces.Box:
+        return spaces.Box(0, len(tasks.vocabulary) - 1, shape, np.int16)
+
+    return spaces.Dict(
+        {
+            "instruction": symbols(tasks.instructions.shape[1]),
+            "triplets": symbols(tasks.max_triplets, 3),
+            "actions": symbols(tasks.max_actions, action_length),
+            "action_mask": spaces.MultiBinary(tasks.max_actions),
+        }
+    )
+
+
+class AvailableActions(spaces.Discrete):
+    """The env keeps `available` current. The space holds no env, because agents pickle it."""
+
+    def __init__(self, n: int, **kwargs: Any) -> None:
+        super().__init__(n, **kwargs)
+        self.available = int(n)
+
+    def sample(self, mask: Any = None, probability: Any = None) -> np.int64:
+        if mask is None and probability is None:
+            return np.int64(self.np_random.random() * self.available)
+        return super().sample(mask, probability)
+
+
+class BatchedAvailableActions(spaces.MultiDiscrete):
+    def __init__(self, nvec: Any, **kwargs: Any) -> None:
+        super().__init__(nvec, **kwargs)
+        self.available = self.nvec
+
+    def sample(self, mask: Any = None, probability: Any = None) -> np.ndarray:
+        if mask is None and probability is None:
+            return (self.np_random.random(self.shape) * self.available).astype(np.int64)
+        return super().sample(mask, probability)

@@ -1,0 +1,183 @@
+"""The native vector env of every text domain: one kernel call steps all episodes."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.utils import seeding
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from verbgym.envs.errors import InputError, check_choice
+from verbgym.envs.text.base import METADATA, TextEnvBase
+from verbgym.envs.text.engine import Observation, Snapshot
+from verbgym.envs.text.kernels import PLAYING, SKIP, WON
+from verbgym.envs.text.spaces import BatchedAvailableActions, observation_space
+
+ALL = slice(None)
+
+
+class TextVectorEnv(TextEnvBase, VectorEnv):
+    """Plays the same episodes as a `SyncVectorEnv` of single envs with the same seed. `info` is numeric.
+
+    Besides `num_envs`, `max_episode_steps` and `autoreset_mode`, it takes the arguments of `TextEnvBase`.
+
+    Example:
+        >>> import gymnasium as gym
+        >>> envs = gym.make_vec("verbgym.envs:TextWorldCooking-D2-v0", num_envs=4)
+        >>> obs, info = envs.reset(options={"task": [0, 1, 2, 3]})
+        >>> obs, rewards, terminated, truncated, info = envs.step(envs.action_space.sample())
+        >>> info["task"].tolist()
+        [0, 1, 2, 3]
+    """
+
+    action_space: BatchedAvailableActions
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        max_episode_steps: int | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        **kwargs: Any,
+    ) -> None:
+        if num_envs < 1:
+            raise InputError(f"num_envs must be at least 1, not {num_envs}")
+        super().__init__(num_envs, **kwargs)
+        self.num_envs = num_envs
+        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        self.metadata = {**METADATA, "autoreset_mode": self.autoreset_mode}
+        self.single_observation_space = observation_space(self._tasks, self._domain.action_length)
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.single_action_space = spaces.Discrete(self._tasks.max_actions)
+        self.action_space = BatchedAvailableActions(np.full(num_envs, self._tasks.max_actions))
+        # As in gym.make, -1 means no limit.
+        self._horizon = np.inf if max_episode_steps in (None, -1) else max_episode_steps
+        self._rngs = [seeding.np_random()[0] for _ in range(num_envs)]
+        self._ended = np.zeros(num_envs, bool)
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        """Start new episodes. `options` may hold `task` (one, or one for each env) and `reset_mask`."""
+        options = options or {}
+        for option in options:
+            check_choice("reset option", option, ["task", "reset_mask"])
+        chosen = self._for_each_env("reset_mask", options.get("reset_mask", True)).astype(bool)
+        if not chosen.all():
+            self._require_reset()
+        if isinstance(seed, int | np.integer):
+            super().reset(seed=int(seed))
+            seed = range(seed, seed + self.num_envs)
+        for slot, own_seed in enumerate(self._for_each_env("seed", seed).tolist()):
+            if own_seed is not None and chosen[slot]:
+                self._rngs[slot] = seeding.np_random(own_seed)[0]
+        if "task" in options:
+            tasks = [self._check_task(task) for task in self._for_each_env("task", options["task"]).tolist()]
+            self._engine.start(np.where(chosen, tasks, SKIP))
+        else:
+            self._engine.start(self._draw_tasks(chosen))
+        self._started = True
+        self._ended = self._ended & ~chosen
+        return self._observe(), self._info(chosen)
+
+    def step(self, actions: Any) -> tuple[Observation, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        """Run one action, given by its index or its text, in each env."""
+        self._require_reset()
+        choices = self._choices(actions)
+        if not self._ended.any():
+            self._engine.step(choices)
+        elif self.autoreset_mode is AutoresetMode.NEXT_STEP:
+            self._engine.start(self._draw_tasks(self._ended), choices)
+        else:
+            raise InputError('autoreset is disabled: call reset(options={"reset_mask": ...}) on ended envs')
+
+        episodes = self._engine.episodes
+        gains, outcomes = episodes["gain"], episodes["outcome"]
+        rewards = ((outcomes == WON) & (gains > 0) if self._sparse else gains).astype(np.float64)
+        terminated, truncated = outcomes != PLAYING, episodes["steps"] >= self._horizon
+        self._ended = terminated | truncated
+        final = self._reset_ended() if self.autoreset_mode is AutoresetMode.SAME_STEP else {}
+        return self._observe(), rewards, terminated, truncated, self._info(np.ones_like(terminated)) | final
+
+    def _for_each_env(self, what: str, value: Any) -> np.ndarray:
+        if np.shape(value) not in [(), (self.num_envs,)]:
+            raise InputError(f"{what} must be one value, or one for each of the {self.num_envs} envs")
+        return np.broadcast_to(np.array(value, object), self.num_envs)
+
+    def _draw_tasks(self, chosen: np.ndarray) -> np.ndarray:
+        tasks = np.full(self.num_envs, SKIP)
+        for slot in chosen.nonzero()[0].tolist():
+            tasks[slot] = self._draw_task(self._rngs[slot])
+        return tasks
+
+    def _choices(self, actions: Any) -> np.ndarray:
+        given = actions if isinstance(actions, np.ndarray) else np.array(actions, object)
+        if given.shape != (self.num_envs,):
+            raise InputError(f"expected {self.num_envs} actions, one for each env; got shape {given.shape}")
+        if given.dtype.kind in "iu" and not self._strict:
+            choices = given.astype(np.int64)
+            if choices.view(np.uint64).max() < self._tasks.max_actions:  # negatives wrap round to huge
+                return choices
+        return np.array([SKIP if self._ended[i] else self._index(i, given[i]) for i in range(self.num_envs)])
+
+    def _reset_ended(self) -> dict[str, Any]:
+        """Reset within the step, and give the last observation and info of the episodes that ended."""
+        ended, self._ended = self._ended, np.zeros(self.num_envs, bool)
+        if not ended.any():
+            return {}
+        final_obs = np.full(self.num_envs, None)
+        for slot in ended.nonzero()[0].tolist():
+            final_obs[slot] = self._engine.observe(slot)
+        final_info = self._info(ended)
+        self._engine.start(self._draw_tasks(ended))
+        return {"final_obs": final_obs, "_final_obs": ended, "final_info": final_info, "_final_info": ended}
+
+    def _observe(self) -> Observation:
+        self.action_space.available = self._engine.episodes["actions"].copy()
+        return self._engine.observe(ALL)
+
+    def _info(self, present: np.ndarray) -> dict[str, Any]:
+        episodes = self._engine.episodes
+        tasks = episodes["task"].astype(np.int64)
+        info = {
+            "action_mask": self._engine.masks.copy(),
+            "score": episodes["score"].astype(np.float64),
+            "max_score": self._tasks.max_scores[tasks],
+            "is_success": episodes["outcome"] == WON,
+            "invalid_action": episodes["invalid"].astype(bool),
+            "task": tasks,
+        }
+        return info | {f"_{key}": present.copy() for key in info}
+
+    def decode(self, obs: Mapping[str, np.ndarray]) -> Any:
+        """The strings of one observation, or a list of them for a batch."""
+        if np.ndim(obs["instruction"]) == 1:
+            return self._decoder.decode(obs)
+        return [self.decode(dict(zip(obs, rows, strict=True))) for rows in zip(*obs.values(), strict=True)]
+
+    def action_masks(self) -> np.ndarray:
+        return self._engine.masks.astype(bool)
+
+    def expert_action(self) -> np.ndarray:
+        """For each env, the index of an action on the way to a win."""
+        return np.array([self._expert_action(slot) for slot in range(self.num_envs)])
+
+    def get_state(self) -> Snapshot:
+        self._require_reset()
+        rngs = [rng.bit_generator.state for rng in self._rngs]
+        return {**self._engine.get_state(), "rngs": rngs, "ended": self._ended.copy()}
+
+    def set_state(self, state: Snapshot) -> tuple[Observation, dict[str, Any]]:
+        """Return to a snapshot of this env or of one like it, and give its observation and info."""
+        self._engine.set_state(state)
+        for rng, saved in zip(self._rngs, state["rngs"], strict=True):
+            rng.bit_generator.state = saved
+        self._ended, self._started = state["ended"].copy(), True
+        return self._observe(), self._info(np.ones(self.num_envs, bool))
+
+    def render(self) -> Any:
+        return None if self.render_mode is None else tuple(map(self._frame, range(self.num_envs)))
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self._engine.close()
