@@ -55,6 +55,8 @@ class TextEnvBase:
 
         splits = self._domain.load_tasks(level, **task_options)
         self._tasks = splits.get(split, splits["train"])
+        if not self._tasks:
+            raise InputError(f"{task_options} gives too few goals for a {split} split apart from train")
         self._engine = (FastEngine if backend == "fast" else UpstreamEngine)(self._domain, self._tasks, size)
         self._decoder = Decoder(self._tasks, self._domain.action_length)
         self._sparse, self._strict = reward == "sparse", on_invalid == "raise"

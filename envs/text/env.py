@@ -58,7 +58,7 @@ class TextEnv(TextEnvBase, gym.Env[Any, Any]):
         return self._report()
 
     def _report(self) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        task, _, score, gain, outcome, invalid, triplets, actions = self._engine.episodes.item(0)
+        task, _, score, gain, outcome, won, invalid, triplets, actions = self._engine.episodes.item(0)
         self.action_space.available = actions
         obs = self._engine.observe(0)
         info = {
@@ -72,7 +72,7 @@ class TextEnv(TextEnvBase, gym.Env[Any, Any]):
             "invalid_action": invalid == 1,
             "task": task,
         }
-        reward = (outcome == WON and gain > 0) if self._sparse else gain
+        reward = won if self._sparse else gain
         return obs, float(reward), outcome != PLAYING, False, info
 
     def decode(self, obs: Mapping[str, np.ndarray]) -> dict[str, Any]:

@@ -22,6 +22,7 @@ EPISODE = np.dtype(
         ("score", np.int32),
         ("gain", np.int32),
         ("outcome", np.int32),
+        ("won", np.int32),  # on this very step
         ("invalid", np.int32),
         ("triplets", np.int32),  # rows in use
         ("actions", np.int32),
@@ -66,12 +67,13 @@ def make_step(rules: Rules, source_hash: str = "") -> Callable[..., None]:
                 continue
             if choice != LOOK:
                 episode["steps"] += 1
-                episode["gain"] = 0
+                episode["gain"] = episode["won"] = 0
                 episode["invalid"] = choice >= episode["actions"]
                 if episode["invalid"] or episode["outcome"] != PLAYING:
                     continue
                 episode["gain"], episode["outcome"] = play(worlds[i], actions[i, choice])
                 episode["score"] += episode["gain"]
+                episode["won"] = episode["outcome"] == WON
 
             count = list_triplets(worlds[i], triplets[i])
             triplets[i, count : episode["triplets"]] = 0
@@ -107,7 +109,7 @@ def begin_episodes(
         if task != SKIP:
             episode = episodes[i]
             episode["task"], episode["outcome"] = task, PLAYING
-            episode["steps"] = episode["score"] = episode["gain"] = episode["invalid"] = 0
+            episode["steps"] = episode["score"] = episode["gain"] = episode["won"] = episode["invalid"] = 0
             for position in range(instructions.shape[1]):
                 instructions[i, position] = all_instructions[task, position]
             choices[i] = LOOK

@@ -93,9 +93,8 @@ class TextVectorEnv(TextEnvBase, VectorEnv):
             raise InputError('autoreset is disabled: call reset(options={"reset_mask": ...}) on ended envs')
 
         episodes = self._engine.episodes
-        gains, outcomes = episodes["gain"], episodes["outcome"]
-        rewards = ((outcomes == WON) & (gains > 0) if self._sparse else gains).astype(np.float64)
-        terminated, truncated = outcomes != PLAYING, episodes["steps"] >= self._horizon
+        rewards = episodes["won" if self._sparse else "gain"].astype(np.float64)
+        terminated, truncated = episodes["outcome"] != PLAYING, episodes["steps"] >= self._horizon
         self._ended = terminated | truncated
         final = self._reset_ended() if self.autoreset_mode is AutoresetMode.SAME_STEP else {}
         return self._observe(), rewards, terminated, truncated, self._info(np.ones_like(terminated)) | final
