@@ -3,3 +3,4 @@
 from verbgym.envs.registration import register_domain
 
 register_domain("TextWorldCooking", ["D1", "D2", "D3", "D4"], "verbgym.envs.cooking.domain:COOKING")
+register_domain("VirtualHomeTidy", ["D1", "D2"], "verbgym.envs.tidying.domain:TIDYING")

@@ -1,0 +1,144 @@
+"""Plays a chore on the graph executor of the `virtualhome` package. None of our rules run here."""
+
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from importlib import import_module
+from importlib.machinery import ModuleSpec
+from importlib.util import find_spec, module_from_spec
+from pathlib import Path
+from typing import Any
+
+from verbgym.envs.errors import MissingExtraError
+from verbgym.envs.text.domain import Player, Triplet
+from verbgym.envs.text.kernels import PLAYING, WON
+from verbgym.envs.tidying.goals import Chore
+from verbgym.envs.tidying.rules import GRAB_POINTS, PLACE_POINTS, REACH_POINTS
+from verbgym.envs.tidying.scene import CHARACTER
+
+_PACKAGE = "verbgym_evolving_graph"
+_PROPERTIES = {"container": ["CAN_OPEN", "CONTAINERS"], "surface": ["SURFACES"], "item": ["GRABBABLE"]}
+_RANKS = {"room": 0, CHARACTER: 1, "state": 2, "screen": 3, "container": 3, "surface": 3, "item": 4}
+
+
+def load_executor() -> Callable[[Chore], Player]:
+    """Import the executor's folder by its path.
+
+    No `__init__` may run: the package's fails, and the folder's seeds the global `random`.
+    """
+    installed = find_spec("virtualhome")
+    if installed is None or installed.origin is None:
+        raise MissingExtraError("virtualhome is not installed; run: pip install --no-deps virtualhome==2.3.0")
+    spec = ModuleSpec(_PACKAGE, None, is_package=True)
+    spec.submodule_search_locations = [str(Path(installed.origin).parent / "simulation" / "evolving_graph")]
+    sys.modules.setdefault(_PACKAGE, module_from_spec(spec))
+    return partial(ExecutorPlayer, import_module(f"{_PACKAGE}.execution"))
+
+
+class ExecutorPlayer:
+    def __init__(self, upstream: Any, chore: Chore) -> None:
+        self._upstream, self._chore = upstream, chore
+        self._roles = {CHARACTER: CHARACTER, **chore.scene.roles}
+        self._names = list(self._roles)
+        self._ids = {name: i for i, name in enumerate(self._names)}
+        graph = upstream.EnvironmentGraph(self._graph())
+        self._state = upstream.EnvironmentState(graph, {}, instance_selection=True)
+        self._executor = upstream.ScriptExecutor(graph, {})
+        self._scripts: dict[tuple[str, ...], Any] = {}
+        self._paid: set[tuple[str, int]] = set()
+        self._triplets = self._read_triplets()
+
+    def _graph(self) -> dict[str, Any]:
+        scene = self._chore.scene
+        nodes = [
+            {
+                "id": self._ids[name],
+                "class_name": name.rsplit("-", 1)[0],
+                "category": "Rooms" if role == "room" else None,
+                "properties": _PROPERTIES.get(role, []),
+                "states": ["OPEN" if name in scene.opened else "CLOSED"] if role == "container" else [],
+            }
+            for name, role in self._roles.items()
+        ]
+        edges = [(name, "INSIDE", room) for name, room in scene.rooms.items()]
+        edges += [(CHARACTER, "INSIDE", self._chore.start_room), *((a, "FACING", b) for a, b in scene.facing)]
+        for item, parent in scene.parents.items():
+            relation = "INSIDE" if self._roles[parent] == "container" else "ON"
+            edges += [(item, relation, parent), (item, "CLOSE", parent), (parent, "CLOSE", item)]
+        ids = self._ids
+        return {
+            "nodes": nodes,
+            "edges": [{"from_id": ids[a], "relation_type": kind, "to_id": ids[b]} for a, kind, b in edges],
+        }
+
+    def _script(self, command: tuple[str, ...]) -> Any:
+        if command not in self._scripts:
+            upstream, (verb, *names) = self._upstream, command
+            action = upstream.Action["WALK" if verb == "walktowards" else verb.upper()]
+            objects = [upstream.ScriptObject(name, self._ids[name]) for name in names]
+            self._scripts[command] = upstream.Script([upstream.ScriptLine(action, objects, 0)])
+        return self._scripts[command]
+
+    def play(self, command: str) -> tuple[int, int]:
+        script = self._script(tuple(command.split()))
+        # The first walk leaves held items in the room that the character came from.
+        for _ in range(2 if command.startswith("walktowards") else 1):
+            _, self._state = self._executor.execute_one_step(script, self._state, in_place=True)
+        self._upstream.TimeMeasurement.reset_all()  # it keeps a record of each change of an edge
+        self._triplets = self._read_triplets()
+        return self._judge(set(self._triplets))
+
+    def _judge(self, facts: set[Triplet]) -> tuple[int, int]:
+        goals = self._chore.goals
+        placed = [item for item, target in goals if {(item, target, "inside"), (item, target, "on")} & facts]
+        earned = {(item, PLACE_POINTS) for item in placed}
+        for relation, points in [("close", REACH_POINTS), ("holds", GRAB_POINTS)]:
+            earned |= {(item, points) for item, _ in goals if (CHARACTER, item, relation) in facts}
+        gain = sum(points for _, points in earned - self._paid)
+        self._paid |= earned
+        return gain, WON if len(placed) == len(goals) else PLAYING
+
+    def _read_triplets(self) -> list[Triplet]:
+        graph, names = self._state.to_dict(), self._names
+        triplets = [
+            (names[edge["from_id"]], names[edge["to_id"]], edge["relation_type"].lower().split("_")[0])
+            for edge in graph["edges"]
+        ]
+        triplets += [
+            (names[node["id"]], own.lower(), "is") for node in graph["nodes"] for own in node["states"]
+        ]
+        return sorted(triplets, key=self._position)
+
+    def _position(self, triplet: Triplet) -> tuple[Any, ...]:
+        """The fast engine's order: each triplet with the item or else the furniture in it, `facing` last."""
+        a, b, relation = triplet
+        if relation == "facing":
+            return len(self._ids), a, b
+        rank_a, rank_b = (_RANKS[self._roles.get(name, "state")] for name in (a, b))
+        owner, other_rank = (a, rank_b) if rank_a > rank_b else (b, rank_a)
+        return self._ids[owner], other_rank, relation, a != owner
+
+    def triplets(self) -> list[Triplet]:
+        return self._triplets
+
+    def _candidates(self) -> Iterator[tuple[str, ...]]:
+        """The commands of the task's grammar. The executor would also put anything on anything."""
+        held = [item for _, item, relation in self._triplets if relation == "holds"]
+        for name, role in self._chore.scene.roles.items():
+            if role != "screen" and name not in held:
+                yield "walktowards", name
+            if role == "item":
+                yield "grab", name
+            elif role == "container":
+                yield from [("open", name), ("close", name), *(("putin", item, name) for item in held)]
+            elif role == "surface":
+                yield from (("putback", item, name) for item in held)
+
+    def actions(self) -> list[tuple[str, ...]]:
+        allows = partial(self._executor.check_one_step, state=self._state)
+        actions = sorted(command for command in self._candidates() if allows(self._script(command)))
+        self._executor.info.messages.clear()  # one for each refusal
+        return actions
+
+    def close(self) -> None:
+        """There is nothing to release."""

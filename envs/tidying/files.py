@@ -1,0 +1,50 @@
+"""A user's own scene graphs."""
+
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from verbgym.envs.errors import InputError
+from verbgym.envs.tidying.scene import Scene, from_graph
+
+MAX_BYTES = 32 * 2**20
+Location = str | os.PathLike[str]
+
+
+def read_scenes(scenes: Location | Iterable[Location]) -> list[Scene]:
+    """The scenes of a file, a folder or a list of those, in the order of their paths."""
+    locations = list(scenes) if isinstance(scenes, Iterable) and not isinstance(scenes, str) else [scenes]
+    if (
+        not locations
+        or isinstance(scenes, dict)
+        or not all(isinstance(x, str | os.PathLike) for x in locations)
+    ):
+        raise InputError(f"scenes must be a JSON file, a folder or a list of them, not {scenes!r:.60}")
+    paths = [path for location in locations for path in _list_files(Path(location).expanduser())]
+    once_each = {path.resolve(): path for path in paths}  # or one file could be both seen and unseen
+    return [_read(path) for path in sorted(once_each.values(), key=os.path.abspath)]
+
+
+def _list_files(location: Path) -> list[Path]:
+    if not location.is_dir():
+        return [location]
+    paths = sorted(location.glob("[!.]*.[jJ][sS][oO][nN]"))
+    if not paths:
+        raise InputError(f"{location}: this folder has no .json files")
+    return paths
+
+
+def _read(path: Path) -> Scene:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    if len(data) > MAX_BYTES:
+        raise InputError(f"{path}: too large: the limit is {MAX_BYTES >> 20} MiB")
+    try:
+        graph = json.loads(data)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not a scene graph: it is not valid JSON ({error})") from None
+    return from_graph(graph, str(path))

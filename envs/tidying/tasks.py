@@ -1,0 +1,83 @@
+"""From chores to the arrays that the rules play."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from verbgym.envs.text.tasks import Task, TaskSet, pack_splits
+from verbgym.envs.text.vocabulary import FULL_STOP, Vocabulary
+from verbgym.envs.tidying import rules
+from verbgym.envs.tidying.goals import Chore, Goal
+from verbgym.envs.tidying.scene import CHARACTER, Scene
+
+_BITS = {trait: 1 << bit for bit, trait in enumerate(rules.TRAITS)}
+_GOAL_POINTS = rules.REACH_POINTS + rules.GRAB_POINTS + rules.PLACE_POINTS
+
+
+def pack_chores(scenes: Sequence[Scene], splits: Mapping[str, Sequence[Chore]]) -> dict[str, TaskSet]:
+    names = [name for scene in scenes for name in scene.roles]
+    vocabulary = Vocabulary.build([*rules.SYMBOLS, "put", "into", "/", FULL_STOP], names)
+    layouts = {scene.origin: _Layout(scene, vocabulary) for scene in scenes}
+    tasks = {
+        split: [layouts[chore.scene.origin].task(chore) for chore in chores]
+        for split, chores in splits.items()
+    }
+    return pack_splits(tasks, vocabulary)
+
+
+class _Layout:
+    """What the tasks of one scene share."""
+
+    def __init__(self, scene: Scene, vocabulary: Vocabulary) -> None:
+        self.scene, self.ids = scene, vocabulary.ids
+        self.index = {name: i for i, name in enumerate([CHARACTER, *scene.roles])}
+        character = (0, self.ids[CHARACTER], 0, rules.NOWHERE, rules.NOWHERE, 0)
+        edges = [(rules.GAZE, 0, 0, self.index[start], self.index[end], 0) for start, end in scene.facing]
+        self.world = np.array([character, *map(self._record, scene.roles), *edges], rules.THING)
+        self.bounds = most_triplets(scene), most_actions(scene)
+
+    def _record(self, name: str) -> tuple[int, ...]:
+        scene = self.scene
+        shut = scene.roles[name] == "container" and name not in scene.opened
+        traits = _BITS[scene.roles[name]] | (rules.SHUT if shut else 0)
+        place = self.index[scene.parents[name]] if name in scene.parents else rules.NOWHERE
+        return traits, self.ids[name], self.ids[scene.rooms.get(name, name)], place, rules.NOWHERE, 0
+
+    def task(self, chore: Chore) -> Task:
+        start = self.world.copy()
+        start["room"][rules.CHARACTER] = self.ids[chore.start_room]
+        for item, target in chore.goals:
+            start["target"][self.index[item]] = self.index[target]
+        return Task(start, _instruction(chore.goals), _GOAL_POINTS * len(chore.goals), *self.bounds, chore)
+
+
+def _instruction(goals: Sequence[Goal]) -> list[str]:
+    sentences = [["put", item, "into", "/", "on", target, FULL_STOP] for item, target in goals]
+    return [symbol for sentence in sentences for symbol in sentence][:-1]
+
+
+def most_triplets(scene: Scene) -> int:
+    """The most that any state has, however long the episode.
+
+    An item has four triplets whether it is held (room, `holds`, `close` both ways) or not (room, parent,
+    `close` both ways). Only the character's furniture and the items there add to that: two each, for being
+    close to it. An item that was not there from the start was carried there, and lost its `facing` edges.
+    """
+    items = scene.parents
+    at_start = 1 + len(scene.rooms) + len(scene.having("container")) + 3 * len(items) + len(scene.facing)
+    gazes = Counter(start for start, end in scene.facing if end not in items)
+    losses = {item: min(2, gazes[item]) for item in items}  # one that would lose more stays where it is
+    spared: Counter[str] = Counter()
+    for item, parent in items.items():
+        spared[parent] += losses[item]
+    return at_start + 2 + 2 * len(items) - sum(losses.values()) + max(spared.values())
+
+
+def most_actions(scene: Scene) -> int:
+    """With free hands, at an open container that has every item: each walk, each grab, and `close`.
+
+    Taking an item in hand trades its walk and its grab for one put.
+    """
+    walks = len(scene.having("room", "container", "surface", "item"))
+    return walks + len(scene.parents) + bool(scene.having("container"))
