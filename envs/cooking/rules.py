@@ -13,8 +13,9 @@ from verbgym.envs.text.kernels import LOST, PLAYING, WON, Rules, World, rule
 STATES = ("open", "closed", "raw", "uncut", "sliced", "diced", "chopped", "fried", "roasted", "grilled",
           "burned", "consumed")
 DIRECTIONS = ("east", "north", "south", "west")
-SYMBOLS = ("", "player", *STATES, *DIRECTIONS, *(f"{direction}_of" for direction in DIRECTIONS),
-           "in", "on", "at", "is", "with", "into", "from", "meal", "chop", "close", "cook", "dice", "drink",
+RELATIONS = (*(f"{direction}_of" for direction in DIRECTIONS), "in", "on", "at", "is")
+SYMBOLS = ("", "player", *STATES, *DIRECTIONS, *RELATIONS,
+           "with", "into", "from", "meal", "chop", "close", "cook", "dice", "drink",
            "drop", "eat", "examine", "go", "insert", "inventory", "look", "prepare", "put", "slice", "take")
 FIRST_STATE, FIRST_DIRECTION, FIRST_BEARING = map(SYMBOLS.index, ["open", "east", "east_of"])
 (IN, ON, AT, IS, WITH, INTO, FROM, MEAL, CHOP, CLOSE, COOK, DICE, DRINK,
@@ -39,6 +40,8 @@ HEAT_TO_COOKING = FRIES // FRIED  # dividing a source of heat's bit by this give
 PLAYER, NOWHERE = 0, -1
 MAX_THINGS = 63
 """Besides the rooms. TextWorld's cooking generator has fewer names than this."""
+MAX_ROOMS = 64
+"""With the things, as many as an int8 `place` can tell apart."""
 
 THING = np.dtype(
     [

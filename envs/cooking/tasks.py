@@ -16,7 +16,7 @@ def pack_games(splits: Mapping[str, Sequence[Game]]) -> dict[str, TaskSet]:
     games = [game for games in splits.values() for game in games]
     names = {name for game in games for name in game.traits}
     words = {word for game in games for word in _instruction(game)}
-    vocabulary = Vocabulary.build(rules.SYMBOLS, words | {name.lower() for name in names})
+    vocabulary = Vocabulary.build(rules.SYMBOLS, words | {name.lower() for name in names}, rules.RELATIONS)
     tasks = {split: [_task(game, vocabulary) for game in games] for split, games in splits.items()}
     return pack_splits(tasks, vocabulary, {name.lower(): name for name in names if name != name.lower()})
 
@@ -32,8 +32,7 @@ def starting_slots(game: Game) -> int:
     With `--drop` the player may start with more than it can carry, and TextWorld counts no further than the
     capacity. We list what it lists, unless the things that it never counts would fill the hands for good.
     """
-    carried = sum(place == PLAYER for place in game.places.values())
-    return carried if carried >= 2 * game.capacity else min(carried, game.capacity)
+    return game.carried() if game.hands_never_empty() else min(game.carried(), game.capacity)
 
 
 def _instruction(game: Game) -> list[str]:

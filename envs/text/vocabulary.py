@@ -28,12 +28,16 @@ class Frozen(tuple):
 class Vocabulary(Frozen):
     """The string of each symbol id: the padding, the agent's name, then all the others."""
 
+    relations: tuple[str, ...]
+    """The symbols that can be the relation of a triplet."""
+
     @classmethod
-    def build(cls, fixed: Iterable[str], others: Iterable[str]) -> Self:
+    def build(cls, fixed: Iterable[str], others: Iterable[str], relations: Iterable[str]) -> Self:
         """Keep the `fixed` symbols at their ids, which rules use as constants, and add the `others`."""
         vocabulary = cls(dict.fromkeys([*fixed, *sorted(set(others))]))
         if len(vocabulary) > MAX_SYMBOLS:
             raise InputError(f"these tasks use {len(vocabulary):,} symbols; the limit is {MAX_SYMBOLS:,}")
+        vocabulary.relations = tuple(relations)
         return vocabulary
 
     @cached_property
