@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from functools import lru_cache
+from numbers import Integral
 from typing import Any
 
 from verbgym.envs.cooking.expert import expert
+from verbgym.envs.cooking.game_files import MAX_GAMES, read_games
 from verbgym.envs.cooking.levels import extra_training_games, shipped_games
 from verbgym.envs.cooking.rules import RULES
 from verbgym.envs.cooking.tasks import pack_games
@@ -16,23 +18,28 @@ from verbgym.envs.text.tasks import TaskSet
 def load_tasks(level: str, games: Any = None, train_games: int | None = None) -> dict[str, TaskSet]:
     """The level's games, with `train_games` of them for training; or a user's own `games`."""
     if games is not None:
-        raise NotImplementedError
-    if train_games is not None and train_games < 1:
-        raise InputError(f"train_games must be at least 1, not {train_games}")
-    return _load_level(level, train_games)
+        if train_games is not None:
+            raise InputError("give games or train_games, not both: your own games are one unsplit list")
+        return pack_games({"train": read_games(games)})
+    if train_games is not None and not (isinstance(train_games, Integral) and 1 <= train_games <= MAX_GAMES):
+        raise InputError(f"train_games must be a whole number from 1 to {MAX_GAMES:,}, not {train_games!r}")
+    return dict(_load_level(level, train_games))
 
 
 @lru_cache(maxsize=8)
 def _load_level(level: str, train_games: int | None) -> dict[str, TaskSet]:
     splits = shipped_games(level)
     if train_games is not None:
-        shipped = splits["train"][:train_games]
-        splits["train"] = shipped + extra_training_games(level, train_games - len(shipped))
+        splits["train"] = splits["train"][:train_games]
+        if missing := train_games - len(splits["train"]):
+            splits["train"] += extra_training_games(level, missing)
     return pack_games(splits)
 
 
 def load_upstream() -> Callable[[Any], Player]:
-    raise NotImplementedError
+    from verbgym.envs.cooking.upstream import TextWorldPlayer
+
+    return TextWorldPlayer
 
 
 COOKING = Domain(

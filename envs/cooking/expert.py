@@ -3,11 +3,8 @@
 from collections import deque
 from collections.abc import Sequence
 
-from verbgym.envs.cooking.game import PLAYER, Game
+from verbgym.envs.cooking.game import HEAT_FOR, PLAYER, VERB_FOR, Game
 from verbgym.envs.text.domain import Triplet
-
-_HEAT = {"fried": "fries", "roasted": "roasts", "grilled": "grills"}
-_CUTS = {"sliced": "slice", "diced": "dice", "chopped": "chop"}
 
 
 def expert(game: Game, triplets: Sequence[Triplet], actions: Sequence[str]) -> str:
@@ -37,9 +34,9 @@ class _Cook:
         if not all(food in self.places for food in foods):
             return "look"
 
-        cuts = {food: _CUTS[cut] for food, _, cut in self.game.ingredients if self._needs(food, cut)}
+        cuts = {food: VERB_FOR[cut] for food, _, cut in self.game.ingredients if self._needs(food, cut)}
         heats = {
-            food: self.game.having(_HEAT[cooking])[0]
+            food: self.game.having(HEAT_FOR[cooking])[0]
             for food, cooking, _ in self.game.ingredients
             if self._needs(food, cooking)
         }

@@ -10,6 +10,9 @@ PLAYER = "player"
 UNLIMITED = 100
 """Inform's carrying capacity, which holds in games made without `--drop`."""
 
+HEAT_FOR = {"fried": "fries", "roasted": "roasts", "grilled": "grills"}
+VERB_FOR = {"sliced": "slice", "diced": "dice", "chopped": "chop"}
+
 _TRAITS_OF_TYPE = {
     "P": [],
     "r": ["room"],
@@ -23,6 +26,7 @@ _TRAITS_OF_TYPE = {
     "f": ["portable"],
     "meal": ["portable"],
 }
+_BOOKKEEPING_TYPES = ("I", "RECIPE", "ingredient", "slot")
 _PROPERTIES = {*STATES, "cooked", "needs_cooking", "edible", "drinkable", "sharp"}
 
 
@@ -41,55 +45,85 @@ class Game:
     capacity: int
     max_score: int
     origin: dict[str, Any] = field(default_factory=dict, compare=False)
-    """How TextWorld gets it: the `path` of its JSON file, or the generator's `settings` and `seed`."""
+    """How TextWorld gets it: the `path` of its file, or the generator's `settings` and `seed`."""
 
     def having(self, trait: str) -> list[str]:
         return [name for name, traits in self.traits.items() if trait in traits]
 
+    def carried(self) -> int:
+        return sum(place == PLAYER for place in self.places.values())
+
+    def hands_never_empty(self) -> bool:
+        """Whether the things that TextWorld never counts, having no slot for them, fill the hands alone."""
+        return self.carried() >= 2 * self.capacity
+
 
 def from_textworld(data: dict[str, Any], origin: dict[str, Any]) -> Game:
     """Read the `world`, `infos` and `metadata` of `textworld.Game.serialize()`."""
-    infos = dict(data["infos"])
-    names = {key: info["name"] for key, info in infos.items() if info["type"] in _TRAITS_OF_TYPE}
-    names["P"] = PLAYER
-    if len(set(names.values())) < len(names):
-        raise ValueError("two things have the same name")
+    infos, metadata = dict(data["infos"]), data["metadata"]
+    names = _read_names(infos)
     traits = {name: list(_TRAITS_OF_TYPE[infos[key]["type"]]) for key, name in names.items()}
     names["I"] = PLAYER
 
-    places, doors, bearings = {}, {}, []
+    places, doors, bearings, needed = {}, {}, [], {}
     for fact in data["world"]:
-        predicate = fact["name"]
-        subject, *others = (names.get(argument["name"]) for argument in fact["arguments"])
-        if subject is None:  # about the recipe or an inventory slot
+        predicate, keys = fact["name"], [argument["name"] for argument in fact["arguments"]]
+        if keys[0] in infos and infos[keys[0]]["type"] in _BOOKKEEPING_TYPES:
             continue
+        subject = names[keys[0]]
         if predicate in _PROPERTIES:
             traits[subject].append(predicate)
         elif predicate == "cooking_location":
             traits[subject].append("kitchen")
         elif predicate in ("at", "in", "on"):
-            places[subject] = others[0]
+            if subject in places:
+                raise ValueError(f"the {subject} is in two places")
+            places[subject] = names[keys[1]]
         elif predicate == "link":
-            doors[subject, others[1]] = others[0]
+            doors[subject, names[keys[2]]] = names[keys[1]]
         elif predicate.removesuffix("_of") in DIRECTIONS:
-            bearings.append((others[0], predicate.removesuffix("_of"), subject))
+            bearings.append((names[keys[1]], predicate.removesuffix("_of"), subject))
+        elif predicate.startswith("ingredient_"):
+            needed[predicate] = subject
         elif predicate == "locked":
             raise ValueError(f"the {subject} is locked, and cooking games have no keys")
 
-    exits: dict[Any, dict[str, Any]] = defaultdict(dict)
-    for room, direction, neighbour in bearings:
-        exits[room][direction] = doors.get((room, neighbour), neighbour)
-        if (room, neighbour) in doors:
-            exits[doors[room, neighbour]][direction] = neighbour
-
-    metadata = data["metadata"]
+    ingredients = [[name, cooking, cut] for name, cooking, cut in metadata["ingredients"]]
+    if [name for name, _, _ in ingredients] != [needed[key] for key in sorted(needed)]:
+        raise ValueError("its metadata and its world name different ingredients")
     return Game(
         recipe=" ".join(metadata["recipe"].split()),
-        ingredients=[[name, cooking, cut] for name, cooking, cut in metadata["ingredients"]],
+        ingredients=ingredients,
         traits={name: sorted(set(own)) for name, own in traits.items()},
-        places={name: str(place) for name, place in places.items()},
-        exits=dict(exits),
+        places=places,
+        exits=_read_exits(bearings, doors),
         capacity=sum(info["type"] == "slot" for info in infos.values()) or UNLIMITED,
         max_score=metadata["max_score"],
         origin=origin,
     )
+
+
+def _read_names(infos: dict[str, Any]) -> dict[str, str]:
+    """The name of the player and of every thing, door and room, by TextWorld's id."""
+    names = {}
+    for key, info in infos.items():
+        if info["type"] in _TRAITS_OF_TYPE:
+            names[key] = PLAYER if key == "P" else info["name"]
+        elif info["type"] not in _BOOKKEEPING_TYPES:
+            raise ValueError(f"cooking games have no thing of type {info['type']!r}")
+    if len(set(names.values())) < len(names):
+        raise ValueError("two things have the same name")
+    return names
+
+
+def _read_exits(
+    bearings: list[tuple[str, str, str]], doors: dict[tuple[str, str], str]
+) -> dict[str, dict[str, str]]:
+    exits: dict[str, dict[str, str]] = defaultdict(dict)
+    for room, direction, neighbour in bearings:
+        if direction in exits[room]:
+            raise ValueError(f"the {room} has two exits to the {direction}")
+        exits[room][direction] = doors.get((room, neighbour), neighbour)
+        if (room, neighbour) in doors:
+            exits[doors[room, neighbour]][direction] = neighbour
+    return dict(exits)

@@ -3,13 +3,12 @@
 `python -m verbgym.envs.cooking.levels` writes that file again.
 """
 
-import gzip
-import json
-from dataclasses import asdict
+from itertools import islice, starmap
 from pathlib import Path
 from typing import Any
 
 from verbgym.envs.cooking.game import Game
+from verbgym.envs.cooking.game_files import read_json, write_games
 
 LEVELS: dict[str, dict[str, Any]] = {
     "D1": {"recipe": 1, "take": 1, "go": 1, "open": True, "cut": True},
@@ -40,32 +39,36 @@ _TEST_SEEDS = [
 SEEDS = {"train": _TRAIN_SEEDS, "valid": _VALID_SEEDS, "test": _TEST_SEEDS, "unseen": _TEST_SEEDS}
 _FIRST_EXTRA_SEED = 100_000  # above all of GATA's
 
-_FILE = Path(__file__).with_name("levels.json.gz")
+FILE = Path(__file__).with_name("levels.json.gz")
 
 
 def shipped_games(level: str) -> dict[str, list[Game]]:
-    splits = json.loads(gzip.decompress(_FILE.read_bytes()))[level]
-    return {split: [Game(**game) for game in games] for split, games in splits.items()}
+    records = read_json(FILE)["games"]
+    splits = {}
+    for split, seeds in SEEDS.items():
+        settings = level_settings(level, split)
+        by_seed = {game["origin"]["seed"]: game for game in records if game["origin"]["settings"] == settings}
+        splits[split] = [Game(**by_seed[seed]) for seed in seeds]
+    return splits
 
 
-def generate_game(level: str, split: str, seed: int) -> Game:
-    from verbgym.envs.cooking.generator import generate
-
-    return generate({**LEVELS[level], "split": "test" if split == "unseen" else "train"}, seed)
+def level_settings(level: str, split: str) -> dict[str, Any]:
+    return {**LEVELS[level], "split": "test" if split == "unseen" else "train"}
 
 
 def extra_training_games(level: str, count: int) -> list[Game]:
-    return [generate_game(level, "train", _FIRST_EXTRA_SEED + i) for i in range(count)]
+    from verbgym.envs.cooking.generator import generate_many
+
+    return list(islice(generate_many(level_settings(level, "train"), _FIRST_EXTRA_SEED), count))
 
 
 def write_levels() -> None:
-    games = {
-        level: {
-            split: [asdict(generate_game(level, split, seed)) for seed in SEEDS[split]] for split in SEEDS
-        }
-        for level in LEVELS
-    }
-    _FILE.write_bytes(gzip.compress(json.dumps(games).encode(), mtime=0))
+    from verbgym.envs.cooking.generator import generate
+
+    origins = [
+        (level_settings(level, split), seed) for level in LEVELS for split in SEEDS for seed in SEEDS[split]
+    ]
+    write_games(FILE, list(starmap(generate, origins)))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The arguments and services that the single and the vector env have in common."""
 
+import inspect
 import operator
 import pkgutil
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from verbgym.envs.errors import InputError, check_choice
+from verbgym.envs.errors import InputError, check_choice, require_extra
 from verbgym.envs.text.decoder import Decoder
 from verbgym.envs.text.domain import Domain
 from verbgym.envs.text.engine import FastEngine
@@ -16,6 +17,7 @@ from verbgym.envs.text.tasks import SPLITS
 from verbgym.envs.text.upstream import UpstreamEngine
 
 METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array"], "render_fps": 2}
+_OPTIONS = ("split", "backend", "reward", "on_invalid", "render_mode")
 
 
 class TextEnvBase:
@@ -52,6 +54,11 @@ class TextEnvBase:
         check_choice("on_invalid", on_invalid, ["noop", "raise"])
         if render_mode is not None:
             check_choice("render_mode", render_mode, METADATA["render_modes"])
+        if render_mode == "rgb_array":
+            require_extra("render", "PIL")
+        own_options = list(inspect.signature(self._domain.load_tasks).parameters)[1:]
+        for option in task_options:
+            check_choice("argument", option, [*_OPTIONS, *own_options])
 
         splits = self._domain.load_tasks(level, **task_options)
         self._tasks = splits.get(split, splits["train"])

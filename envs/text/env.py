@@ -1,5 +1,6 @@
 """The single env of every text domain."""
 
+import copy
 from collections.abc import Mapping
 from typing import Any
 
@@ -31,6 +32,7 @@ class TextEnv(TextEnvBase, gym.Env[Any, Any]):
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(1, **kwargs)
+        self.metadata = copy.deepcopy(METADATA)
         self.observation_space = observation_space(self._tasks, self._domain.action_length)
         self.action_space = AvailableActions(self._tasks.max_actions)
         self._choice = np.zeros(1, np.int64)
@@ -88,12 +90,12 @@ class TextEnv(TextEnvBase, gym.Env[Any, Any]):
 
     def get_state(self) -> Snapshot:
         self._require_reset()
-        return {**self._engine.get_state(), "rng": self.np_random.bit_generator.state}
+        return {**self._engine.get_state(), "rngs": [self.np_random.bit_generator.state]}
 
     def set_state(self, state: Snapshot) -> tuple[Observation, dict[str, Any]]:
         """Return to a snapshot of this env or of one like it, and give its observation and info."""
         self._engine.set_state(state)
-        self.np_random.bit_generator.state = state["rng"]
+        [self.np_random.bit_generator.state] = state["rngs"]
         self._started = True
         obs, *_, info = self._report()
         return obs, info

@@ -45,7 +45,9 @@ class TaskSet:
     @cached_property
     def fingerprint(self) -> int:
         """Tells these tasks from others, so that a snapshot is never restored into the wrong game."""
-        return zlib.crc32(self.starts.tobytes() + self.instructions.tobytes())
+        fields = [self.starts[name] for name in self.starts.dtype.names or ()]  # not the bytes between them
+        arrays = b"".join(array.tobytes() for array in [*fields, self.instructions])
+        return zlib.crc32(arrays + repr(self.vocabulary).encode())
 
     def __len__(self) -> int:
         return len(self.tasks)

@@ -1,5 +1,6 @@
 """The native vector env of every text domain: one kernel call steps all episodes."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -16,6 +17,15 @@ from verbgym.envs.text.kernels import PLAYING, SKIP, WON
 from verbgym.envs.text.spaces import BatchedAvailableActions, observation_space
 
 ALL = slice(None)
+
+
+def _check_count(what: str, value: Any) -> None:
+    if not isinstance(value, int | np.integer) or value < 1:
+        raise InputError(f"{what} must be a whole number of at least 1, not {value!r}")
+
+
+def _with_masks(info: dict[str, Any], present: np.ndarray) -> dict[str, Any]:
+    return info | {f"_{key}": present.copy() for key in info}
 
 
 class TextVectorEnv(TextEnvBase, VectorEnv):
@@ -41,20 +51,23 @@ class TextVectorEnv(TextEnvBase, VectorEnv):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         **kwargs: Any,
     ) -> None:
-        if num_envs < 1:
-            raise InputError(f"num_envs must be at least 1, not {num_envs}")
+        max_episode_steps = None if max_episode_steps == -1 else max_episode_steps  # as in gym.make
+        _check_count("num_envs", num_envs)
+        if max_episode_steps is not None:
+            _check_count("max_episode_steps", max_episode_steps)
+        if not isinstance(autoreset_mode, AutoresetMode):
+            check_choice("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
         super().__init__(num_envs, **kwargs)
         self.num_envs = num_envs
         self.autoreset_mode = AutoresetMode(autoreset_mode)
-        self.metadata = {**METADATA, "autoreset_mode": self.autoreset_mode}
+        self.metadata = {**copy.deepcopy(METADATA), "autoreset_mode": self.autoreset_mode}
         self.single_observation_space = observation_space(self._tasks, self._domain.action_length)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.single_action_space = spaces.Discrete(self._tasks.max_actions)
         self.action_space = BatchedAvailableActions(np.full(num_envs, self._tasks.max_actions))
-        # As in gym.make, -1 means no limit.
-        self._horizon = np.inf if max_episode_steps in (None, -1) else max_episode_steps
+        self._horizon = max_episode_steps or np.inf
         self._rngs = [seeding.np_random()[0] for _ in range(num_envs)]
-        self._ended = np.zeros(num_envs, bool)
+        self._ended, self._everyone = np.zeros(num_envs, bool), np.ones(num_envs, bool)
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
@@ -87,7 +100,7 @@ class TextVectorEnv(TextEnvBase, VectorEnv):
         choices = self._choices(actions)
         if not self._ended.any():
             self._engine.step(choices)
-        elif self.autoreset_mode is AutoresetMode.NEXT_STEP:
+        elif self.autoreset_mode is not AutoresetMode.DISABLED:
             self._engine.start(self._draw_tasks(self._ended), choices)
         else:
             raise InputError('autoreset is disabled: call reset(options={"reset_mask": ...}) on ended envs')
@@ -97,7 +110,11 @@ class TextVectorEnv(TextEnvBase, VectorEnv):
         terminated, truncated = episodes["outcome"] != PLAYING, episodes["steps"] >= self._horizon
         self._ended = terminated | truncated
         final = self._reset_ended() if self.autoreset_mode is AutoresetMode.SAME_STEP else {}
-        return self._observe(), rewards, terminated, truncated, self._info(np.ones_like(terminated)) | final
+        return self._observe(), rewards, terminated, truncated, self._info() | final
+
+    def _endings(self) -> tuple[np.ndarray, np.ndarray]:
+        episodes = self._engine.episodes
+        return episodes["outcome"] != PLAYING, episodes["steps"] >= self._horizon
 
     def _for_each_env(self, what: str, value: Any) -> np.ndarray:
         if np.shape(value) not in [(), (self.num_envs,)]:
@@ -130,13 +147,14 @@ class TextVectorEnv(TextEnvBase, VectorEnv):
             final_obs[slot] = self._engine.observe(slot)
         final_info = self._info(ended)
         self._engine.start(self._draw_tasks(ended))
-        return {"final_obs": final_obs, "_final_obs": ended, "final_info": final_info, "_final_info": ended}
+        return _with_masks({"final_obs": final_obs, "final_info": final_info}, ended)
 
     def _observe(self) -> Observation:
         self.action_space.available = self._engine.episodes["actions"].copy()
         return self._engine.observe(ALL)
 
-    def _info(self, present: np.ndarray) -> dict[str, Any]:
+    def _info(self, present: np.ndarray | None = None) -> dict[str, Any]:
+        """As in Gymnasium's vector envs, the envs that are not `present` have zeros."""
         episodes = self._engine.episodes
         tasks = episodes["task"].astype(np.int64)
         info = {
@@ -147,7 +165,11 @@ class TextVectorEnv(TextEnvBase, VectorEnv):
             "invalid_action": episodes["invalid"].astype(bool),
             "task": tasks,
         }
-        return info | {f"_{key}": present.copy() for key in info}
+        if present is None:
+            return _with_masks(info, self._everyone)
+        for values in info.values():
+            values[~present] = 0
+        return _with_masks(info, present)
 
     def decode(self, obs: Mapping[str, np.ndarray]) -> Any:
         """The strings of one observation, or a list of them for a batch."""
@@ -165,15 +187,15 @@ class TextVectorEnv(TextEnvBase, VectorEnv):
     def get_state(self) -> Snapshot:
         self._require_reset()
         rngs = [rng.bit_generator.state for rng in self._rngs]
-        return {**self._engine.get_state(), "rngs": rngs, "ended": self._ended.copy()}
+        return {**self._engine.get_state(), "rngs": rngs}
 
     def set_state(self, state: Snapshot) -> tuple[Observation, dict[str, Any]]:
         """Return to a snapshot of this env or of one like it, and give its observation and info."""
         self._engine.set_state(state)
         for rng, saved in zip(self._rngs, state["rngs"], strict=True):
             rng.bit_generator.state = saved
-        self._ended, self._started = state["ended"].copy(), True
-        return self._observe(), self._info(np.ones(self.num_envs, bool))
+        self._ended, self._started = np.logical_or(*self._endings()), True
+        return self._observe(), self._info()
 
     def render(self) -> Any:
         return None if self.render_mode is None else tuple(map(self._frame, range(self.num_envs)))

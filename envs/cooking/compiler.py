@@ -1,0 +1,67 @@
+"""Puts a game in the cache as the pair of files that TextWorld plays."""
+
+import hashlib
+import json
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from verbgym.envs.cooking.game import Game, from_textworld
+from verbgym.envs.cooking.game_files import blaming, json_file, read_json
+from verbgym.envs.cooking.generator import TEXTWORLD_LOCK, make_textworld_game, textworld
+from verbgym.envs.cooking.story import check_story
+from verbgym.envs.errors import InputError
+from verbgym.envs.files import cache_dir, replacing
+
+
+def story_file(game: Game) -> Path:
+    """The game's `.z8` file, with its `.json` beside it. A user's own `.z8` is copied byte for byte."""
+    if "path" not in game.origin:
+        path = _cache_path(json.dumps(vars(game), sort_keys=True).encode())
+        if not path.exists():
+            data = make_textworld_game(game.origin["settings"], game.origin["seed"]).serialize()
+            if from_textworld(data, {}) != game:
+                raise InputError(f"TextWorld {textworld.__version__} makes another game of {game.origin}")
+            _store(path, data, _compile(data))
+        return path
+
+    given = Path(game.origin["path"])
+    with blaming(given):
+        data = read_json(json_file(given))
+        if from_textworld(data, {}) != game:
+            raise ValueError("it has changed since the env was made")
+        story = b"" if given == json_file(given) else given.read_bytes()
+    path = _cache_path(json.dumps(data).encode() + story)
+    if not path.exists():
+        with blaming(given):
+            story = story or _compile(data)
+            check_story(story, game)
+        _store(path, data, story)
+    return path
+
+
+def _cache_path(content: bytes) -> Path:
+    digest = hashlib.sha256(content).hexdigest()[:32]
+    return cache_dir() / f"textworld-{textworld.__version__}" / f"{digest}.z8"
+
+
+def _compile(data: Any) -> bytes:
+    inform7 = textworld.generator.inform7
+    with tempfile.TemporaryDirectory() as folder:
+        with TEXTWORLD_LOCK:
+            source = inform7.generate_inform7_source(textworld.Game.deserialize(data))
+        path = Path(folder, "game.z8")
+        try:
+            inform7.compile_inform7_game(source, str(path))
+        except inform7.CouldNotCompileGameError as error:
+            raise ValueError("Inform 7 cannot compile it") from error
+        return path.read_bytes()
+
+
+def _store(path: Path, data: Any, story: bytes) -> None:
+    """The `.z8` comes last, so that whoever finds it finds both."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path.with_suffix(".json")) as partial:
+        partial.write_text(json.dumps(data))
+    with replacing(path) as partial:
+        partial.write_bytes(story)
