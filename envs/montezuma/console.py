@@ -1,0 +1,54 @@
+"""The emulator, and what the game keeps in its RAM."""
+
+from typing import Any
+
+from verbgym.envs.errors import require_extra
+from verbgym.envs.montezuma.starts import STARTS
+
+NOOP, JUMP, UP, RIGHT, LEFT, DOWN, JUMP_RIGHT, JUMP_LEFT = 0, 1, 2, 3, 4, 5, 11, 12
+NUM_ACTIONS = 18
+
+ROOM, POSE, X, Y, LIVES, KEY = 3, 30, 42, 43, 58, 101
+THING, THING_X = 49, 44
+"""The kind of prize or enemy in the room (0 once it is gone), and where it is."""
+
+
+class Console:
+    """Plays single frames and draws no random numbers, so the same actions always give the same game."""
+
+    def __init__(self) -> None:
+        require_extra("atari", "ale_py")
+        from ale_py import Action, ALEInterface, LoggerMode, roms
+
+        ALEInterface.setLoggerMode(LoggerMode.Error)
+        self.ale = ALEInterface()
+        self.ale.setFloat("repeat_action_probability", 0.0)
+        self.ale.loadROM(str(roms.get_rom_path("montezuma_revenge")))
+        self._actions = [Action(action) for action in range(NUM_ACTIONS)]
+        self._idling: dict[str, list[Any]] = {}
+
+    def play(self, action: int) -> None:
+        self.ale.act(self._actions[action])
+
+    def ram(self) -> bytes:
+        return self.ale.getRAM().tobytes()
+
+    def begin(self, start: str, idle_frames: int) -> None:
+        """Go to `idle_frames` (at least 1) after one of `STARTS`. Idle frames are played once, then kept."""
+        if start not in self._idling:
+            self.ale.reset_game()
+            for address, value in STARTS[start].items():
+                self.ale.setRAM(address, value)
+            self._idling[start] = [self.ale.cloneState()]
+        states = self._idling[start]
+        self.ale.restoreState(states[min(idle_frames, len(states)) - 1])
+        while len(states) < idle_frames:
+            self.play(NOOP)
+            states.append(self.ale.cloneState())
+        self.play(NOOP)  # a restored state has no picture until a frame is played
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (), self.ale.cloneState()
+
+    def __setstate__(self, state: Any) -> None:
+        self.ale.restoreState(state)
