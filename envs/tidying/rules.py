@@ -12,8 +12,8 @@ import numpy as np
 from verbgym.envs.text.kernels import PLAYING, WON, Rules, World, rule
 
 # fmt: off
-SYMBOLS = ("", "character", "inside", "on", "facing", "close", "holds", "is", "open", "closed",
-           "grab", "putback", "putin", "walktowards")
+RELATIONS = ("inside", "on", "facing", "close", "holds", "is")
+SYMBOLS = ("", "character", *RELATIONS, "open", "closed", "grab", "putback", "putin", "walktowards")
 INSIDE, ON, FACING, CLOSE, HOLDS, IS, OPEN, CLOSED, GRAB, PUTBACK, PUTIN, WALK = range(2, len(SYMBOLS))
 
 # A thing's traits are bits. NEAR is a `close` edge with the character; CARRIED is an item that was walked

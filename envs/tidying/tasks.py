@@ -17,7 +17,7 @@ _GOAL_POINTS = rules.REACH_POINTS + rules.GRAB_POINTS + rules.PLACE_POINTS
 
 def pack_chores(scenes: Sequence[Scene], splits: Mapping[str, Sequence[Chore]]) -> dict[str, TaskSet]:
     names = [name for scene in scenes for name in scene.roles]
-    vocabulary = Vocabulary.build([*rules.SYMBOLS, "put", "into", "/", FULL_STOP], names)
+    vocabulary = Vocabulary.build([*rules.SYMBOLS, "put", "into", "/", FULL_STOP], names, rules.RELATIONS)
     layouts = {scene.origin: _Layout(scene, vocabulary) for scene in scenes}
     tasks = {
         split: [layouts[chore.scene.origin].task(chore) for chore in chores]
