@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
+from pathlib import Path
 
 from verbgym.envs.errors import InputError, MissingExtraError, check_choice, require_extra
 
@@ -28,7 +29,11 @@ def main(args: Sequence[str] | None = None) -> None:
         import tyro
 
         module = import_module(f"verbgym.benchmarks.commands.{name.replace('-', '_')}")
-        tyro.cli(module.command, args=rest, prog=f"verbgym {name}")
+        sys.path.append(str(Path.cwd()))  # where a user's `module:Class` is, as under `python -m`
+        if hasattr(module, "parse"):
+            module.parse(rest)
+        else:
+            tyro.cli(module.command, args=rest, prog=f"verbgym {name}")
 
 
 @contextmanager

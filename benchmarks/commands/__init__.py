@@ -1,1 +1,1 @@
-"""One module for each subcommand. Its function `command` is the command line, through tyro."""
+"""One module for each subcommand. Tyro parses its function `command`, unless it has its own `parse`."""

@@ -1,0 +1,116 @@
+"""Observations without their padding: what the replay stores and the networks read."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+
+class State(NamedTuple):
+    """One observation, as the bytes of its int16 rows."""
+
+    instruction: bytes
+    triplets: bytes
+    actions: bytes
+    action_count: int
+
+
+@dataclass(frozen=True)
+class Batch:
+    """B observations. Their triplets are laid end to end, and so are their available actions."""
+
+    instructions: np.ndarray  # (B, L) int16; 0 pads
+    triplets: np.ndarray  # (all triplets, 3) int16
+    triplet_counts: np.ndarray  # (B,)
+    actions: np.ndarray  # (all actions, K) int16; 0 pads
+    action_counts: np.ndarray  # (B,)
+
+    @classmethod
+    def from_obs(cls, obs: Mapping[str, np.ndarray]) -> Self:
+        """From the observation of a vector env, or of a single env."""
+        instructions = np.atleast_2d(np.asarray(obs["instruction"], np.int16))
+        triplets, actions = (np.asarray(obs[key], np.int16) for key in ("triplets", "actions"))
+        triplets, actions = (rows.reshape(-1, rows.shape[-1]) for rows in (triplets, actions))
+        in_use, available = triplets[:, 0] != 0, np.ravel(obs["action_mask"]) != 0
+        return cls(
+            instructions=instructions,
+            triplets=triplets.compress(in_use, axis=0),
+            triplet_counts=in_use.reshape(len(instructions), -1).sum(axis=1),
+            actions=actions.compress(available, axis=0),
+            action_counts=available.reshape(len(instructions), -1).sum(axis=1),
+        )
+
+    @classmethod
+    def from_states(cls, states: Sequence[State]) -> Self:
+        def rows(parts: Sequence[bytes], count: int) -> np.ndarray:
+            return np.frombuffer(bytearray().join(parts), np.int16).reshape(count, -1)
+
+        instructions, triplets, actions, action_counts = zip(*states, strict=True)
+        triplet_counts = np.array([len(part) // 6 for part in triplets])
+        return cls(
+            instructions=rows(instructions, len(states)),
+            triplets=rows(triplets, triplet_counts.sum()),
+            triplet_counts=triplet_counts,
+            actions=rows(actions, sum(action_counts)),
+            action_counts=np.array(action_counts),
+        )
+
+    def states(self) -> list[State]:
+        def parts(rows: np.ndarray, counts: np.ndarray) -> list[bytes]:
+            data, ends = rows.tobytes(), (counts.cumsum() * rows.shape[1] * rows.itemsize).tolist()
+            return [data[start:end] for start, end in pairwise([0, *ends])]
+
+        instructions = parts(self.instructions, np.ones(len(self), int))
+        triplets, actions = parts(self.triplets, self.triplet_counts), parts(self.actions, self.action_counts)
+        return list(map(State, instructions, triplets, actions, self.action_counts.tolist()))
+
+    def __len__(self) -> int:
+        return len(self.instructions)
+
+    @cached_property
+    def owners(self) -> np.ndarray:
+        """(all actions,): the observation that each action belongs to."""
+        return np.repeat(np.arange(len(self)), self.action_counts)
+
+    def only(self, actions: np.ndarray) -> Self:
+        """Keep one action of each observation, by its index there."""
+        rows = self.action_counts.cumsum() - self.action_counts + actions
+        return replace(self, actions=self.actions[rows], action_counts=np.ones_like(self.action_counts))
+
+    def pad(self, values: Tensor, fill: float = 0.0) -> Tensor:
+        """Lay out one value for each action as (B, the most actions), in the env's order."""
+        slots = torch.as_tensor(self._slots, device=values.device)
+        return values.new_full((self._mask.size,), fill).index_copy(0, slots, values).view(len(self), -1)
+
+    def mask(self, device: torch.device | str) -> Tensor:
+        """(B, the most actions): where `pad` puts values."""
+        return torch.as_tensor(self._mask, device=device)
+
+    @cached_property
+    def _mask(self) -> np.ndarray:
+        return np.arange(self.action_counts.max()) < self.action_counts[:, None]
+
+    @cached_property
+    def _slots(self) -> np.ndarray:
+        return np.flatnonzero(self._mask)
+
+
+class Phrasebook(dict[bytes, int]):
+    """Numbers distinct rows of symbols in the order in which they are met."""
+
+    def __missing__(self, row: bytes) -> int:
+        self[row] = number = len(self)
+        return number
+
+    def number(self, rows: np.ndarray) -> np.ndarray:
+        keys = np.ascontiguousarray(rows).view((np.void, rows.shape[1] * rows.itemsize)).ravel().tolist()
+        return np.fromiter(map(self.__getitem__, keys), np.int64, len(keys))
+
+    def phrases(self, start: int = 0) -> list[list[int]]:
+        """The symbols of each row from number `start` on, without padding."""
+        return [[i for i in np.frombuffer(row, np.int16).tolist() if i] for row in list(self)[start:]]

@@ -1,0 +1,52 @@
+"""GATA-SayCan (Ahn et al., 2022): a trained GATA that acts on Q times the LM score."""
+
+import math
+from dataclasses import fields
+from typing import Any
+
+from torch import Tensor
+
+from verbgym.agents.batch import Batch
+from verbgym.agents.gata import Gata
+from verbgym.agents.prior.scorer import Scorer
+from verbgym.agents.protocol import MakeEnvs
+from verbgym.agents.runs.folder import RunFolder
+from verbgym.agents.settings import NetworkSettings, SayCanSettings, Settings
+from verbgym.envs.errors import InputError
+from verbgym.wrappers.language_model import LanguageModel
+
+
+class GataSayCan(Gata):
+    """While it trains, and when its weights are chosen, it is plain GATA."""
+
+    settings_type = SayCanSettings
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.scorer = Scorer(LanguageModel(self.settings.lm, self.device), self.vocabulary)
+        self.training = False
+
+    @property
+    def learns(self) -> bool:
+        return self.settings.base is None
+
+    def start_training(self, make_envs: MakeEnvs) -> None:
+        if self.learns:
+            self.training = True
+            super().start_training(make_envs)
+        else:
+            self._take_weights(RunFolder(self.settings.base))
+
+    def preferences(self, batch: Batch) -> Tensor:
+        if self.training:
+            return super().preferences(batch)
+        return batch.pad(self.critic.judge(batch).q * self.scorer.target_scores(batch), -math.inf)
+
+    def _take_weights(self, base: RunFolder) -> None:
+        config = base.read_config()
+        if config.agent != "gata" or not base.finished:
+            raise InputError(f"the base {base.path} is not a finished gata run")
+        for setting in fields(NetworkSettings)[len(fields(Settings)) :]:
+            if (value := config.settings[setting.name]) != getattr(self.settings, setting.name):
+                raise InputError(f"the base {base.path} has {setting.name} {value}; give this run the same")
+        self.set_weights(base.read_weights())

@@ -1,0 +1,103 @@
+"""Sums and maxima along edge lists.
+
+On a CPU, torch would write out a row for each edge, twice more for the gradient. Fused kernels do not.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from numba import njit
+from torch import Tensor
+
+
+def sum_along(values: Tensor, edges: Tensor, size: int) -> Tensor:
+    """(size, width): `values[source]` summed into each target, for `edges` of (source, target)."""
+    if values.device.type == "cpu":
+        return _Sum.apply(values, edges, size)
+    return plain_sum(values, edges, size)
+
+
+def max_along(values: Tensor, gains: Tensor, edges: Tensor, size: int) -> Tensor:
+    """(size, width): the largest of 0 and `values[source] * gains[kind]`, for (source, target, kind)."""
+    if values.device.type == "cpu":
+        return _Max.apply(values, gains, edges, size)
+    return plain_max(values, gains, edges, size)
+
+
+def plain_sum(values: Tensor, edges: Tensor, size: int) -> Tensor:
+    return values.new_zeros(size, values.shape[1]).index_add(0, edges[:, 1], values[edges[:, 0]])
+
+
+def plain_max(values: Tensor, gains: Tensor, edges: Tensor, size: int) -> Tensor:
+    messages = values[edges[:, 0]] * gains[edges[:, 2]]
+    targets = edges[:, 1:2].expand_as(messages)
+    return values.new_zeros(size, values.shape[1]).scatter_reduce(0, targets, messages, "amax")
+
+
+def _array(tensor: Tensor) -> np.ndarray:
+    return tensor.detach().contiguous().numpy()
+
+
+class _Sum(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, values: Tensor, edges: Tensor, size: int) -> Tensor:
+        ctx.edges, ctx.size = edges.numpy(), len(values)
+        return torch.from_numpy(_sum(_array(values), ctx.edges, 0, 1, size))
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor, None, None]:
+        return torch.from_numpy(_sum(_array(grads[0]), ctx.edges, 1, 0, ctx.size)), None, None
+
+
+class _Max(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, values: Tensor, gains: Tensor, edges: Tensor, size: int) -> Tensor:
+        ctx.inputs = _array(values), _array(gains), edges.numpy()
+        ctx.largest = _max(*ctx.inputs, size)
+        return torch.from_numpy(ctx.largest)
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor, Tensor, None, None]:
+        values, gains = _max_gradients(*ctx.inputs, ctx.largest, _array(grads[0]))
+        return torch.from_numpy(values), torch.from_numpy(gains), None, None
+
+
+@njit(cache=True)
+def _sum(values: np.ndarray, edges: np.ndarray, source: int, target: int, size: int) -> np.ndarray:
+    out = np.zeros((size, values.shape[1]), values.dtype)
+    for edge in edges:
+        row, total = values[edge[source]], out[edge[target]]
+        for c in range(len(row)):
+            total[c] += row[c]
+    return out
+
+
+@njit(cache=True)
+def _max(values: np.ndarray, gains: np.ndarray, edges: np.ndarray, size: int) -> np.ndarray:
+    out = np.zeros((size, values.shape[1]), values.dtype)
+    for edge in edges:
+        row, largest, gain = values[edge[0]], out[edge[1]], gains[edge[2]]
+        for c in range(len(row)):
+            message = row[c] * gain[c]
+            largest[c] = message if message > largest[c] else largest[c]
+    return out
+
+
+@njit(cache=True)
+def _max_gradients(
+    values: np.ndarray, gains: np.ndarray, edges: np.ndarray, out: np.ndarray, grad: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The first edge that reaches a maximum takes its whole gradient."""
+    zero = values.dtype.type(0)
+    unclaimed = np.where(out > zero, grad, zero)
+    value_grads, gain_grads = np.zeros_like(values), np.zeros_like(gains)
+    for edge in edges:
+        row, largest, gain, left = values[edge[0]], out[edge[1]], gains[edge[2]], unclaimed[edge[1]]
+        row_grad, gain_grad = value_grads[edge[0]], gain_grads[edge[2]]
+        for c in range(len(row)):
+            claimed = left[c] if row[c] * gain[c] == largest[c] else zero
+            left[c] -= claimed
+            row_grad[c] += claimed * gain[c]
+            gain_grad[c] += claimed * row[c]
+    return value_grads, gain_grads

@@ -1,0 +1,91 @@
+"""The network of the `fast` presets. It knows no domain: all its links come from `links.py`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from verbgym.agents.batch import Batch
+from verbgym.agents.networks.base import Network
+from verbgym.agents.networks.edges import max_along, sum_along
+from verbgym.agents.networks.keyed import Keyed
+from verbgym.agents.networks.links import ARGUMENTS, ROLES, find_links, read_vocabulary
+from verbgym.envs.text.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class LinkedBatch:
+    """The fields of `Links` on the network's device, and what joins actions to their observations."""
+
+    node_words: Tensor
+    edges: Tensor
+    members: Tensor
+    agents: Tensor
+    action_words: Tensor
+    arguments: Tensor
+    owners: Tensor  # (observation, action)
+    size: int
+
+
+class Round(nn.Module):
+    """One residual round of message passing, with a gain for each kind and direction of edge."""
+
+    def __init__(self, kinds: list[str], width: int) -> None:
+        super().__init__()
+        self.gains = Keyed(kinds, 2, width, std=0.7)
+        self.own = nn.Linear(width, width)
+        self.heard = nn.Linear(width, width, bias=False)
+
+    def forward(self, nodes: Tensor, edges: Tensor) -> Tensor:
+        heard = max_along(nodes, self.gains.weight.flatten(0, 1), edges, len(nodes))
+        return nodes + self.own(nodes).addmm_(heard, self.heard.weight.T).tanh_()
+
+
+class LinkingNetwork(Network):
+    """Scores an action from its words, the nodes of its arguments, the agent's node and the pooled graph.
+
+    Example:
+        >>> import gymnasium as gym
+        >>> env = gym.make("verbgym.envs:TextWorldCooking-D2-v0")
+        >>> obs, info = env.reset(seed=0)
+        >>> network = LinkingNetwork(env.unwrapped.vocabulary, width=16)
+        >>> network(network.prepare(Batch.from_obs(obs))).shape == (len(info["actions"]), 16)
+        True
+    """
+
+    def __init__(self, vocabulary: Vocabulary, width: int = 48, rounds: int = 3, name_dropout: float = 0.0):
+        super().__init__()
+        self.width, self.name_dropout = width, name_dropout
+        self.lexicon, words, kinds = read_vocabulary(vocabulary)
+        self.words = Keyed(words, ROLES, width, std=0.1)
+        # Rounds after the first share weights, so a rule learnt for short ways holds for long ones.
+        self.rounds = nn.ModuleList(Round(kinds, width) for _ in range(min(rounds, 2)))
+        self.repeats = rounds - 1
+        self.pool_gain = nn.Parameter(torch.ones(1, width))
+        self.argument = nn.Linear(width, ARGUMENTS * width, bias=False)
+        self.situation = nn.Linear(2 * width, width)
+        self.output = nn.Linear(width, width)
+
+    def prepare(self, batch: Batch, rng: np.random.Generator | None = None) -> LinkedBatch:
+        most_nodes = 2 * len(batch.triplets)
+        hidden = np.zeros(most_nodes, bool) if rng is None else rng.random(most_nodes) < self.name_dropout
+        owners = np.stack([batch.owners, np.arange(len(batch.actions))], axis=1)
+        arrays = *find_links(batch, self.lexicon, hidden), owners
+        return LinkedBatch(*map(self._tensor, arrays), size=len(batch))  # type: ignore[misc]
+
+    def forward(self, inputs: LinkedBatch) -> Tensor:
+        words, actions = self.words.weight.flatten(0, 1), len(inputs.owners)
+        nodes = self.rounds[0](sum_along(words, inputs.node_words, len(inputs.members)), inputs.edges)
+        for _ in range(self.repeats):
+            nodes = self.rounds[-1](nodes, inputs.edges)
+
+        agents = sum_along(nodes, inputs.agents, inputs.size)
+        graphs = max_along(nodes, self.pool_gain, inputs.members, inputs.size)
+        situations = self.situation(torch.cat([agents, graphs], dim=1))
+        hidden = (
+            sum_along(words, inputs.action_words, actions)
+            + sum_along(self.argument(nodes).view(-1, self.width), inputs.arguments, actions)
+            + sum_along(situations, inputs.owners, actions)
+        )
+        return self.output(hidden.relu_()).relu_()

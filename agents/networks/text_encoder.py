@@ -1,0 +1,86 @@
+"""The encoder block and the attention layers of GATA's network. Padding reaches no output."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+CONVOLUTIONS, KERNEL = 5, 5
+
+
+def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
+    """(n, length, width) and (n, length) to (n, width)."""
+    return (values * mask[..., None]).sum(dim=1) / mask.sum(dim=1, keepdim=True)
+
+
+def position_encoding(length: int, width: int, device: torch.device) -> Tensor:
+    channels = torch.arange(width, device=device)
+    rates = 10_000 ** (-2 * (channels // 2) / width)
+    return torch.sin(torch.arange(length, device=device)[:, None] * rates + channels % 2 * math.pi / 2)
+
+
+class SelfAttention(nn.Module):
+    """With one head."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.inputs = nn.Linear(width, 3 * width, bias=False)
+        self.output = nn.Linear(width, width)
+
+    def forward(self, values: Tensor, mask: Tensor) -> Tensor:
+        queries, keys, contents = self.inputs(values).chunk(3, dim=-1)
+        logits = (queries @ keys.mT / math.sqrt(keys.shape[-1])).masked_fill(~mask[:, None], -math.inf)
+        return self.output(logits.softmax(dim=-1) @ contents)
+
+
+class SeparableConvolution(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(width)
+        self.depthwise = nn.Conv1d(width, width, KERNEL, groups=width, bias=False)
+        self.pointwise = nn.Linear(width, width)
+
+    def forward(self, values: Tensor, mask: Tensor) -> Tensor:
+        # As one channels-last image, which needs no transposed copy and has the quickest kernels.
+        image = (self.norm(values) * mask[..., None])[None].permute(0, 3, 1, 2)
+        kernel = self.depthwise.weight[:, :, None]
+        mixed = functional.conv2d(image, kernel, padding=(0, KERNEL // 2), groups=len(kernel))
+        return self.pointwise(mixed[0].permute(1, 2, 0)).relu()
+
+
+class TextEncoder(nn.Module):
+    """Position encoding, convolutions, self-attention and a feed-forward layer; pre-normed and residual."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.convolutions = nn.ModuleList(SeparableConvolution(width) for _ in range(CONVOLUTIONS))
+        self.attention_norm = nn.LayerNorm(width)
+        self.attention = SelfAttention(width)
+        self.feed_forward = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width)
+        )
+
+    def forward(self, words: Tensor, mask: Tensor) -> Tensor:
+        values = words + position_encoding(words.shape[1], words.shape[2], words.device)
+        for convolution in self.convolutions:
+            values = values + convolution(values, mask)
+        values = values + self.attention(self.attention_norm(values), mask)
+        return values + self.feed_forward(values)
+
+
+class ContextQueryAttention(nn.Module):
+    """QANet's attention from each item of a context to a query, with a trilinear similarity."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.similarity = nn.Parameter(torch.randn(3, width) / math.sqrt(width))
+        self.output = nn.Linear(4 * width, width, bias=False)
+
+    def forward(self, context: Tensor, context_mask: Tensor, query: Tensor, query_mask: Tensor) -> Tensor:
+        of_context, of_query, of_both = self.similarity
+        similarity = (context * of_both + of_query) @ query.mT + (context @ of_context)[..., None]
+        to_query = similarity.masked_fill(~query_mask[:, None], -math.inf).softmax(dim=2)
+        to_context = similarity.masked_fill(~context_mask[..., None], -math.inf).softmax(dim=1)
+        read, echoed = to_query @ query, to_query @ (to_context.mT @ context)
+        return self.output(torch.cat([context, read, context * read, context * echoed], dim=-1))

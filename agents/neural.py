@@ -1,0 +1,66 @@
+"""An agent that acts on a torch module's preference for each available action."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from verbgym.agents.batch import Batch
+from verbgym.agents.protocol import Agent, Tree, select
+from verbgym.envs.errors import InputError
+from verbgym.envs.text.vocabulary import Vocabulary
+
+
+class NeuralAgent(Agent):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if not hasattr(self.env.unwrapped, "vocabulary"):
+            raise InputError(f"{type(self).__name__} needs an env with text actions")
+        self.vocabulary: Vocabulary = self.env.unwrapped.vocabulary
+        self.model = nn.ModuleDict()
+        """All the weights that acting needs."""
+
+    @abstractmethod
+    def preferences(self, batch: Batch) -> Tensor:
+        """(B, A), -inf where there is no action: logits if the agent samples, or else values to maximise."""
+
+    @torch.no_grad()
+    def choose(self, batch: Batch, deterministic: bool = False, epsilon: float = 0.0) -> np.ndarray:
+        preferences = self.preferences(batch).cpu().numpy()
+        if self.samples and not deterministic:
+            preferences = preferences + self.rng.gumbel(size=preferences.shape)
+        actions = preferences.argmax(axis=1)
+        if epsilon:
+            at_random = (self.rng.random(preferences.shape) + (preferences > -np.inf)).argmax(axis=1)
+            actions = np.where(self.rng.random(len(batch)) < epsilon, at_random, actions)
+        return actions
+
+    def act(self, obs: Any, deterministic: bool = False) -> int:
+        return int(self.act_batch(select(obs, None), np.ones(1, bool), deterministic)[0])
+
+    def act_batch(self, obs: Any, active: np.ndarray, deterministic: bool = False) -> np.ndarray:
+        obs, actions = select(obs, active), np.zeros(len(active), np.int64)
+        chosen = self.choose(Batch.from_obs(obs), deterministic)
+        # A wrapper may have cleared bits of the mask, and a batch holds only the actions that are left.
+        actions[active] = (obs["action_mask"].cumsum(axis=1) > chosen[:, None]).argmax(axis=1)
+        return actions
+
+    def get_weights(self) -> Tree:
+        return self.model.state_dict()
+
+    def set_weights(self, weights: Tree) -> None:
+        self.model.load_state_dict(weights)
+
+    @contextmanager
+    def seeded(self) -> Iterator[None]:
+        """Draw first weights from the agent's seed, and leave torch's own generator as it was."""
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(int(self.rng.integers(2**63)))
+            yield
+
+    def tensor(self, array: np.ndarray) -> Tensor:
+        return torch.as_tensor(array, device=self.device)

@@ -1,0 +1,1 @@
+"""The learner that GATA, MIPO and their variants share, and its parts."""

@@ -1,0 +1,84 @@
+"""Episodes, and the loop that collects them from a vector env."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from verbgym.agents.batch import Batch, State
+from verbgym.agents.protocol import Tree
+
+
+@dataclass
+class Episode:
+    """Once it has ended, it has one more state than actions."""
+
+    states: list[State] = field(default_factory=list)
+    actions: list[int] = field(default_factory=list)
+    rewards: list[float] = field(default_factory=list)
+    terminated: bool = False
+    points: float = 0.0
+    success: bool = False
+
+    def to_tree(self) -> Tree:
+        return {**vars(self), "states": pack_states(self.states)}
+
+    @classmethod
+    def from_tree(cls, tree: Tree) -> "Episode":
+        return cls(**{**tree, "states": unpack_states(tree["states"])})
+
+
+def pack_states(states: Sequence[State]) -> Tree:
+    """For a checkpoint. Equal parts are stored once."""
+    numbers: dict[bytes, int] = {}
+    parts = [numbers.setdefault(part, len(numbers)) for state in states for part in state[:3]]
+    counts = [state.action_count for state in states]
+    return {
+        "distinct": list(numbers),
+        "parts": np.array(parts, np.int32),
+        "counts": np.array(counts, np.int32),
+    }
+
+
+def unpack_states(tree: Tree) -> list[State]:
+    parts = map(tree["distinct"].__getitem__, tree["parts"].tolist())
+    return list(map(State, parts, parts, parts, tree["counts"].tolist()))
+
+
+class Rollout:
+    """The env must reset on the step after an ending, so that every final observation is seen."""
+
+    def __init__(self, envs: Any, seed: int) -> None:
+        self.envs = envs
+        self.batch = Batch.from_obs(envs.reset(seed=seed)[0])
+        self.running = [Episode([state]) for state in self.batch.states()]
+
+    def step(self, actions: np.ndarray) -> tuple[int, list[Episode]]:
+        """Return how many envs took a step rather than reset, and the episodes that ended."""
+        obs, rewards, terminated, truncated, info = self.envs.step(actions)
+        self.batch = Batch.from_obs(obs)
+        steps = 0
+        for episode, state, action, reward in zip(
+            self.running, self.batch.states(), actions.tolist(), rewards.tolist(), strict=True
+        ):
+            if episode.states:
+                episode.actions.append(action)
+                episode.rewards.append(reward)
+                steps += 1
+            episode.states.append(state)
+
+        ended = []
+        for i in np.flatnonzero(terminated | truncated).tolist():
+            episode, self.running[i] = self.running[i], Episode()
+            episode.terminated = bool(terminated[i])
+            episode.points, episode.success = float(info["score"][i]), bool(info["is_success"][i])
+            ended.append(episode)
+        return steps, ended
+
+    def state_dict(self) -> Tree:
+        return {"envs": self.envs.unwrapped.get_state(), "running": [e.to_tree() for e in self.running]}
+
+    def load_state_dict(self, state: Tree) -> None:
+        self.batch = Batch.from_obs(self.envs.unwrapped.set_state(state["envs"])[0])
+        self.running = [Episode.from_tree(tree) for tree in state["running"]]

@@ -1,0 +1,1 @@
+"""The language model's score of each action, cached, and its adaptation."""

@@ -1,0 +1,40 @@
+"""From a run folder to an agent that acts."""
+
+import os
+from typing import Any
+
+from verbgym.agents.protocol import Agent
+from verbgym.agents.runs.folder import RunFolder
+from verbgym.envs.errors import InputError, require_extra
+
+
+def load(run_dir: str | os.PathLike[str], env: Any, *, device: str = "cpu", seed: int | None = None) -> Agent:
+    """The best weights of a run, ready to act in `env`: any split or level, or a user's own games.
+
+    Args:
+        device: `cpu`, `cuda` or `auto`, wherever the run was trained.
+        seed: Of the agent's sampling. The default is the run's.
+    """
+    require_extra("agents", "torch", "safetensors")
+    folder = RunFolder(run_dir)
+    config, weights = folder.read_config(), folder.read_weights()
+    agent = config.make_agent(env, choose_device(device), seed)
+    try:
+        agent.set_weights(weights)
+    except (KeyError, RuntimeError) as error:
+        cause = " ".join(str(error).split())[:200]
+        raise InputError(
+            f"{folder.weights} does not fit its {folder.config.name} and this env: {cause}"
+        ) from error
+    return agent
+
+
+def choose_device(name: str) -> str:
+    import torch
+
+    if name == "auto":
+        return "cuda" if torch.cuda.is_available() else "cpu"
+    gpus = torch.cuda.device_count()
+    if name not in ["cpu", *(["cuda"] if gpus else []), *(f"cuda:{i}" for i in range(gpus))]:
+        raise InputError(f"there is no device {name!r} here, where torch sees {gpus} GPUs; use auto or cpu")
+    return name

@@ -1,0 +1,79 @@
+"""Trees of arrays and JSON values in one safetensors file. Reading one runs no code."""
+
+import json
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+
+from verbgym.agents.protocol import Tree
+from verbgym.envs.errors import InputError
+from verbgym.envs.files import replacing
+
+
+def save_tree(path: Path, tree: Tree) -> None:
+    tensors: dict[str, torch.Tensor] = {}
+    outline = json.dumps(_outline(tree, "", tensors))
+    with replacing(path) as partial:
+        try:
+            save_file(tensors, partial, {"outline": outline})
+        except SafetensorError as error:
+            raise OSError(f"cannot write {path}: {error}") from error
+
+
+def load_tree(path: Path) -> Tree:
+    """Tensors come back on the CPU, wherever they were."""
+    try:
+        with safe_open(path, "pt") as file:
+            return _fill(json.loads(file.metadata()["outline"]), file)
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is cut off or damaged ({error})") from error
+
+
+def _outline(node: Any, name: str, tensors: dict[str, torch.Tensor]) -> Any:
+    """`node` as JSON, with its arrays moved to `tensors`. Each JSON object has one key: its kind."""
+
+    def store(tensor: torch.Tensor) -> str:
+        key = name if name not in tensors else f"{name}#{len(tensors)}"
+        tensors[key] = tensor
+        return key
+
+    if isinstance(node, torch.Tensor):
+        return {"tensor": store(node.detach().to("cpu", copy=True).contiguous())}
+    if isinstance(node, np.ndarray):
+        return {"array": store(torch.tensor(node.copy()))}
+    if isinstance(node, dict):
+        return {"dict": [[key, _outline(value, f"{name}/{key}", tensors)] for key, value in node.items()]}
+    if isinstance(node, bytes):
+        return {"bytes": _outline([node], name, tensors)}
+    if isinstance(node, list | tuple):
+        if node and all(isinstance(item, bytes) for item in node):
+            data = torch.from_numpy(np.frombuffer(bytearray().join(node), np.uint8))
+            return {"strings": [store(data), store(torch.tensor([len(item) for item in node]))]}
+        return [_outline(item, f"{name}/{i}", tensors) for i, item in enumerate(node)]
+    return node.item() if isinstance(node, np.generic) else node
+
+
+def _fill(outline: Any, file: Any) -> Any:
+    match outline:
+        case {"tensor": key}:
+            return file.get_tensor(key).clone()  # a copy, so that nothing keeps the file mapped
+        case {"array": key}:
+            return file.get_tensor(key).numpy().copy()
+        case {"dict": items}:
+            return {key: _fill(value, file) for key, value in items}
+        case {"bytes": strings}:
+            return _fill(strings, file)[0]
+        case {"strings": [data_key, lengths_key]}:
+            data, ends = (
+                file.get_tensor(data_key).numpy().data,
+                file.get_tensor(lengths_key).cumsum(0).tolist(),
+            )
+            return [bytes(data[start:end]) for start, end in pairwise([0, *ends])]
+        case list():
+            return [_fill(item, file) for item in outline]
+    return outline

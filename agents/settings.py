@@ -1,0 +1,165 @@
+"""The settings of the built-in text agents. The defaults are the common part of the `fast` presets.
+
+Nothing here imports torch, so `--help` and the check of a sweep's grid are quick.
+"""
+
+import math
+import typing
+from dataclasses import dataclass, field, fields
+from types import UnionType
+from typing import Any, Literal
+
+from verbgym.envs.errors import InputError
+
+SMALLEST = 1e-12
+
+
+def ranged(default: Any, low: float, high: float = math.inf) -> Any:
+    """A field whose value must lie from `low` to `high`."""
+    return field(default=default, metadata={"range": (low, high)})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Schedules are shares of the run, so they shrink with its budget."""
+
+    steps: int | None = ranged(80_000, 1)
+    """The budget in env steps, over all envs. With None, `episodes` is the budget."""
+    episodes: int | None = ranged(None, 1)
+    """The budget in episodes, when `steps` is None."""
+    validations: int = ranged(20, 1)
+    """How often a run is scored on `valid`, to choose its weights and draw its curve."""
+    patience: int | None = ranged(None, 1)
+    """Return to the best weights after this many validations in a row below the best."""
+
+    def __post_init__(self) -> None:
+        hints = typing.get_type_hints(type(self))
+        for setting in fields(self):
+            name, value = setting.name, getattr(self, setting.name)
+            if not _fits(value, hints[name]):
+                kind = getattr(hints[name], "__args__", None) or hints[name].__name__
+                raise InputError(f"the setting {name} cannot be {value!r}; it takes {kind}")
+            low, high = setting.metadata.get("range", (None, None))
+            if low is not None and value is not None and not low <= value <= high:
+                raise InputError(f"the setting {name} must be from {low} to {high}, not {value}")
+        if self.steps is None and self.episodes is None:
+            raise InputError("a run needs a budget: set steps or episodes")
+
+
+def _fits(value: Any, hint: Any) -> bool:
+    """Settings also come from TOML and JSON, where nothing has checked their types."""
+    origin, choices = typing.get_origin(hint), typing.get_args(hint)
+    if origin in (UnionType, typing.Union):
+        return any(_fits(value, choice) for choice in choices)
+    if origin is Literal:
+        return value in choices
+    if hint in (int, float):
+        return isinstance(value, int | hint) and not isinstance(value, bool)
+    return isinstance(value, hint) if hint in (str, bool, type(None)) else True
+
+
+@dataclass(frozen=True)
+class NetworkSettings(Settings):
+    network: Literal["linking", "gata"] = "linking"
+    """The linking network matches symbols across instruction, graph and actions. GATA's pools them."""
+    width: int = ranged(48, 2)
+    """Of the hidden layers."""
+    rounds: int = ranged(3, 1)
+    """Of message passing."""
+    name_dropout: float = ranged(0.2, 0, 1)
+    """Linking network: the share of nodes whose name is hidden in an update."""
+
+
+@dataclass(frozen=True)
+class LearnerSettings(NetworkSettings):
+    envs: int = ranged(64, 1)
+    """Episodes played side by side."""
+    batch_size: int = ranged(128, 1)
+    updates: float = ranged(2.0, SMALLEST)
+    """For each step of the vector env; 0.5 is one on every second step."""
+    warmup: float = ranged(0.02, 0, 1)
+    """The share of the run before the first update."""
+    optimizer: Literal["adam", "radam"] = "adam"
+    learning_rate: float = ranged(2e-3, 0)
+    final_learning_rate: float = ranged(2e-4, 0)
+    """The critic's rate falls linearly to this."""
+    max_grad_norm: float = ranged(5.0, SMALLEST)
+    gamma: float = ranged(0.9, 0, 1)
+    max_n_step: int = ranged(1, 1)
+    """Each sampled return looks from 1 to this many steps ahead."""
+    replay_size: int = ranged(100_000, 1000)
+    """In observations."""
+    priority_exponent: float = ranged(0.6, 0, 1)
+    importance_start: float = ranged(0.4, 0, 1)
+    """The exponent β of the importance weights, which rises to 1."""
+    episode_filter: float = ranged(0.0, 0)
+    """Leave out of the replay an episode whose mean reward is under this times the replay's."""
+    target_updates: int = ranged(50, 1)
+    """Copy the targets after this many updates."""
+    target_copies: int | None = ranged(None, 1)
+    """Copy the targets this many times in the run, in place of `target_updates`."""
+    epsilon_end: float = ranged(0.05, 0, 1)
+    """The share of random actions, which starts at 1."""
+    anneal: float = ranged(0.25, SMALLEST, 1)
+    """The share of the run over which ε and α fall."""
+
+
+@dataclass(frozen=True)
+class LanguageSettings(LearnerSettings):
+    lm: str = "distilbert/distilbert-base-uncased"
+    """A Hugging Face encoder or decoder, by name or folder."""
+
+
+@dataclass(frozen=True)
+class SayCanSettings(LanguageSettings):
+    base: str | None = None
+    """The folder of a finished `gata` run. Without it, one is trained."""
+
+
+@dataclass(frozen=True)
+class TrufLLSettings(LanguageSettings):
+    threshold: float = ranged(0.5, -1, 1)
+    """λ: an action whose LM score is no higher is masked."""
+
+
+@dataclass(frozen=True)
+class PriorSettings(LanguageSettings):
+    temperature: float = ranged(0.04, SMALLEST)
+    """The prior is softmax(LM score / temperature)."""
+    prior_uniform: float = ranged(0.05, 0, 1)
+    """The share of the uniform distribution in the prior."""
+
+
+@dataclass(frozen=True)
+class AdaptationSettings(PriorSettings):
+    adapt: Literal["head", "last-block"] = "head"
+    """What trains: a small residual head on the LM's vectors, or the LM's last block."""
+    prior_updates: float = ranged(0.25, SMALLEST)
+    """For each step of the vector env."""
+    prior_learning_rate: float = ranged(5e-4, 0)
+
+
+@dataclass(frozen=True)
+class CsmSettings(TrufLLSettings, AdaptationSettings):
+    heap_size: int = ranged(100, 1)
+    """How many of the best episodes the LM is tuned on."""
+
+
+@dataclass(frozen=True)
+class KlSettings(PriorSettings):
+    alpha_start: float = ranged(0.03, SMALLEST)
+    """α, the weight of the KL divergence from the prior."""
+    alpha_end: float = ranged(0.005, SMALLEST)
+    target_kl: float | None = ranged(None, SMALLEST)
+    """Tune α toward this mean divergence, in nats, in place of its schedule."""
+    actor_reads_q: bool = True
+    """Add Q / α to the actor's logits, so that its head has only the prior to learn."""
+    actor_learning_rate: float = ranged(2e-3, 0)
+    policy_uniform: float = ranged(0.0, 0, 1)
+    """The share of the uniform distribution in the policy, inside the losses."""
+
+
+@dataclass(frozen=True)
+class MipoSettings(KlSettings, AdaptationSettings):
+    recent_size: int = ranged(12_500, 1000)
+    """How many recent observations the prior adapts on."""

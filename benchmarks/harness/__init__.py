@@ -1,0 +1,1 @@
+"""What every benchmark script runs on: configuration, training, evaluation and their output."""

@@ -1,0 +1,49 @@
+"""What the terminal shows of a run."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
+
+from verbgym.benchmarks.harness.history import History
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[float, History], None]]:
+    """A live bar on standard error. Where that is not a terminal, a line for each validation."""
+    console = Console(stderr=True, markup=False, highlight=False)
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(bar_width=20),
+        TextColumn("{task.fields[status]}", markup=False),
+        TimeElapsedColumn(),
+        TextColumn("left"),
+        TimeRemainingColumn(compact=True),
+    )
+    with Progress(*columns, console=console, refresh_per_second=2, disable=not console.is_terminal) as bar:
+        task, rows_seen = bar.add_task(title, total=1, status="starting"), 0
+
+        def watch(progress: float, history: History) -> None:
+            nonlocal rows_seen
+            scores = {split: history.latest(f"{split}_points") for split in ("train", "valid")}
+            shown = [f"{split} {points:.2f}" for split, points in scores.items() if points is not None]
+            status = "  ".join([f"{history.steps:,} steps", *shown])
+            bar.update(task, completed=progress, status=status)
+            if (
+                not console.is_terminal
+                and len(history.rows) > rows_seen
+                and "valid_points" in history.rows[-1]
+            ):
+                console.print(f"{progress:4.0%}  {status}  {history.seconds * (1 / progress - 1):.0f} s left")
+            rows_seen = len(history.rows)
+
+        yield watch
+
+
+def describe_score(split: str, score: Mapping[str, Any]) -> str:
+    return (
+        f"{split:7}{score['points']:.2f} of {score['max_points']:.3g} points, "
+        f"{score['success_rate']:.0%} of {score['episodes']} episodes won"
+    )

@@ -1,0 +1,42 @@
+"""What a run has done so far: its totals, and the rows of `metrics.jsonl`."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+from verbgym.agents.protocol import Report
+from verbgym.envs.errors import InputError
+
+
+@dataclass
+class History:
+    steps: int = 0
+    episodes: int = 0
+    seconds: float = 0.0
+    rows: list[dict[str, Any]] = field(default_factory=list)
+    sums: dict[str, list[float]] = field(default_factory=dict)
+    """By metric, its sum and its count since the last row."""
+
+    def add(self, report: Report) -> None:
+        self.steps += int(report.steps)
+        self.episodes += len(report.points)
+        if len(report.points):
+            self._add("train_points", float(sum(report.points)), len(report.points))
+            self._add("train_success_rate", float(report.successes), len(report.points))
+        for name, value in report.metrics.items():
+            if not math.isfinite(value):
+                raise InputError(f"training stopped: {name} became {value} at step {self.steps:,}")
+            self._add(name, float(value), 1)
+
+    def _add(self, name: str, total: float, count: int) -> None:
+        before = self.sums.get(name, [0.0, 0])
+        self.sums[name] = [before[0] + total, before[1] + count]
+
+    def end_row(self, **extra: float) -> None:
+        means = {name: total / count for name, (total, count) in self.sums.items()}
+        totals = {"step": self.steps, "episodes": self.episodes, "seconds": round(self.seconds, 2)}
+        self.rows.append(totals | means | extra)
+        self.sums = {}
+
+    def latest(self, name: str) -> float | None:
+        return next((row[name] for row in reversed(self.rows) if name in row), None)

@@ -1,0 +1,19 @@
+"""How a run uses the machine. None of it is part of a run's config, so a run may resume with others."""
+
+from dataclasses import dataclass
+
+from verbgym.envs.errors import InputError
+
+
+@dataclass(frozen=True)
+class Resources:
+    device: str = "auto"
+    """`cpu`, `cuda`, `cuda:N`, or `auto` for a GPU if there is one."""
+    threads: int = 1
+    """Torch's CPU threads. The same seed gives the same run only with the same number."""
+    checkpoint_seconds: float = 30.0
+    """How often the state that a run resumes from is saved."""
+
+    def __post_init__(self) -> None:
+        if self.threads < 1:
+            raise InputError(f"threads must be at least 1, not {self.threads}")
