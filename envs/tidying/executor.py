@@ -14,10 +14,9 @@ from verbgym.envs.text.domain import Player, Triplet
 from verbgym.envs.text.kernels import PLAYING, WON
 from verbgym.envs.tidying.goals import Chore
 from verbgym.envs.tidying.rules import GRAB_POINTS, PLACE_POINTS, REACH_POINTS
-from verbgym.envs.tidying.scene import CHARACTER
+from verbgym.envs.tidying.scene import CHARACTER, PROPERTIES
 
 _PACKAGE = "verbgym_evolving_graph"
-_PROPERTIES = {"container": ["CAN_OPEN", "CONTAINERS"], "surface": ["SURFACES"], "item": ["GRABBABLE"]}
 _RANKS = {"room": 0, CHARACTER: 1, "state": 2, "screen": 3, "container": 3, "surface": 3, "item": 4}
 
 
@@ -55,7 +54,7 @@ class ExecutorPlayer:
                 "id": self._ids[name],
                 "class_name": name.rsplit("-", 1)[0],
                 "category": "Rooms" if role == "room" else None,
-                "properties": _PROPERTIES.get(role, []),
+                "properties": PROPERTIES.get(role, []),
                 "states": ["OPEN" if name in scene.opened else "CLOSED"] if role == "container" else [],
             }
             for name, role in self._roles.items()

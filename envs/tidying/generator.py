@@ -9,7 +9,7 @@ from typing import Any
 
 from verbgym.envs.errors import InputError
 from verbgym.envs.tidying.dice import Dice
-from verbgym.envs.tidying.scene import ROLES
+from verbgym.envs.tidying.scene import PROPERTIES, ROLES
 
 # For each room, the equally likely numbers of each class in it.
 # fmt: off
@@ -54,7 +54,6 @@ _FACES_A_SCREEN = {"coffeetable": 0.85, "sofa": 0.7, "kitchentable": 0.45, "book
 _FACES_OTHERWISE, _FACES_WITH_PARENT = 0.1, 0.8
 _SECOND_BEDROOM = 0.15
 _LIMITS = {"item": range(15, 68), "container": range(5, 16), "surface": range(10, 19)}
-_PROPERTIES = {"item": ["GRABBABLE"], "container": ["CAN_OPEN", "CONTAINERS"], "surface": ["SURFACES"]}
 
 _Piece = tuple[str, list[str]]
 """A class, and the classes of the items in or on it."""
@@ -129,7 +128,7 @@ class _Builder:
                 "id": self._last_id,
                 "category": category,
                 "class_name": kind,
-                "properties": list(_PROPERTIES.get(role, [])),
+                "properties": list(PROPERTIES.get(role, [])),
                 "states": ["CLOSED"] if role == "container" else [],
             }
         )

@@ -21,6 +21,8 @@ CLASSES = {
 }
 # fmt: on
 ROLES = {kind: role for role, kinds in CLASSES.items() for kind in kinds}
+PROPERTIES = {"container": ["CAN_OPEN", "CONTAINERS"], "surface": ["SURFACES"], "item": ["GRABBABLE"]}
+"""What VirtualHome needs to know of each role."""
 MAX_SIZE = 20_000
 """Kept nodes plus `facing` edges in one scene: about a hundred real apartments' worth."""
 
