@@ -163,3 +163,20 @@ class KlSettings(PriorSettings):
 class MipoSettings(KlSettings, AdaptationSettings):
     recent_size: int = ranged(12_500, 1000)
     """How many recent observations the prior adapts on."""
+
+
+@dataclass(frozen=True)
+class PpoSettings(NetworkSettings):
+    envs: int = ranged(64, 1)
+    """Episodes played side by side."""
+    rollout_steps: int = ranged(16, 2)
+    """Of each env, between updates."""
+    batch_size: int = ranged(128, 2)
+    epochs: int = ranged(4, 1)
+    learning_rate: float = ranged(2e-3, 0)
+    final_learning_rate: float = ranged(2e-4, 0)
+    """The rate falls linearly to this."""
+    gamma: float = ranged(0.9, 0, 1)
+    gae_lambda: float = ranged(0.9, 0, 1)
+    clip_range: float = ranged(0.2, SMALLEST)
+    entropy_weight: float = ranged(0.02, 0)
