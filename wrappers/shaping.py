@@ -1,0 +1,197 @@
+"""Potential-based reward shaping from an instruction (Goyal, Niekum and Mooney, 2019)."""
+
+import math
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from functools import partial
+from typing import Any, Protocol, runtime_checkable
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.error import ResetNeeded
+from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
+from gymnasium.vector.utils import iterate
+
+from verbgym.envs.errors import InputError
+from verbgym.wrappers.shaping_progress import Progress, first_text
+
+Potential = Callable[[Progress], Any]
+"""Gives one number for each row of the progress."""
+
+Instruction = str | Callable[[Any], str] | None
+
+
+@runtime_checkable
+class PotentialModel(Protocol):
+    def bind(self, progress: Progress) -> Potential:
+        """Check that the model suits the env, and give a potential for this one wrapper."""
+
+
+class _Shaping:
+    """What the two wrappers share. Its arrays have a row for each env."""
+
+    def _set_up(
+        self, env: Any, potential: Potential | PotentialModel, scale: float, gamma: float, given: Instruction
+    ) -> None:
+        if not (0 <= gamma <= 1 and math.isfinite(scale)):
+            raise InputError(f"shaping needs a finite scale and a gamma from 0 to 1, not {scale} and {gamma}")
+        self.progress = Progress(env)
+        self.scale, self.gamma = float(scale), float(gamma)
+        self._potential = (
+            potential.bind(self.progress) if isinstance(potential, PotentialModel) else potential
+        )
+        if not callable(self._potential):
+            raise InputError(f"the potential must be a LEARN model or a function, not {potential!r}")
+        if isinstance(given, str):
+            self.progress.begin(0, given)  # an empty one fails here, not at the first reset
+        self._instruction = given
+        self._obs: Any = None
+        self._running = self._everyone = np.ones(len(self.progress.steps), bool)
+
+    def get_shaping_state(self) -> dict[str, Any]:
+        """The wrapper's part of a snapshot: an env's own `get_state` knows nothing of the episode's past."""
+        return {
+            "progress": self.progress.get_state(),
+            "obs": deepcopy(self._obs),
+            "running": self._running.copy(),
+        }
+
+    def set_shaping_state(self, state: dict[str, Any]) -> None:
+        self.progress.set_state(state["progress"])
+        self._obs, self._running = deepcopy(state["obs"]), state["running"].copy()
+
+    def _begin(self, slot: int, obs: Any, from_info: Any) -> None:
+        """`obs` is that of the one env."""
+        given, vocabulary = self._instruction, self.progress.vocabulary
+        if given is not None:
+            instruction = given(obs) if callable(given) else given
+        elif vocabulary is not None:
+            instruction = vocabulary.join(obs["instruction"].tolist())
+        else:
+            instruction = first_text([from_info, obs.get("mission") if isinstance(obs, Mapping) else None])
+        self.progress.begin(slot, instruction)
+
+    def _commands(self) -> np.ndarray | None:
+        if self._obs is None:
+            raise ResetNeeded("call reset() first")
+        return None if self.progress.vocabulary is None else self._obs["actions"]
+
+    def _shape(self, counted: np.ndarray, moved: np.ndarray, terminated: np.ndarray) -> np.ndarray:
+        self.progress.advance(counted, moved)
+        return self.progress.shaping(self._potential(self.progress), terminated, self.gamma)
+
+
+class LanguageShaping(_Shaping, gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
+    """Pays `r + scale · (gamma · φ' − φ)`, and keeps `r` in `info["env_reward"]`.
+
+    φ is 0 at the start and on termination, so the best policy stays the same.
+
+    Args:
+        env: Any env with discrete actions.
+        potential: A fitted LEARN model, or a function from a `Progress` to one number for each env.
+        scale: λ, the weight of the shaping.
+        gamma: The discount of the agent that will train.
+        instruction: A text, or a function from an episode's first observation to one. By default it is a
+            text env's own, `info["instruction"]` or `obs["mission"]`.
+
+    Example:
+        >>> def share_of_right(progress):
+        ...     return progress.frequencies[:, 1]
+        >>> env = LanguageShaping(gym.make("CartPole-v1"), share_of_right, 0.5, 1.0, instruction="push right")
+        >>> _ = env.reset(seed=0)
+        >>> [env.step(action)[1] for action in (1, 0)]
+        [1.5, 0.75]
+    """
+
+    def __init__(
+        self,
+        env: gym.Env,
+        potential: Potential | PotentialModel,
+        scale: float = 0.1,
+        gamma: float = 0.99,
+        instruction: Instruction = None,
+    ) -> None:
+        if isinstance(env, VectorEnv):
+            raise InputError("a vector env takes VectorLanguageShaping")
+        gym.utils.RecordConstructorArgs.__init__(
+            self,
+            potential=potential,
+            scale=scale,
+            gamma=gamma,
+            instruction=instruction,
+            _disable_deepcopy=True,
+        )
+        gym.Wrapper.__init__(self, env)
+        self._set_up(env, potential, scale, gamma, instruction)
+        self.progress.observations = self._observations
+        self._nobody = ~self._everyone
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        self._obs, info = self.env.reset(seed=seed, options=options)
+        self._begin(0, self._obs, info.get("instruction"))
+        return self._obs, info
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        commands = self._commands()
+        self._obs, reward, terminated, truncated, info = self.env.step(action)
+        counted = self.progress.countable([action], None if commands is None else commands[None])
+        shaping = self._shape(counted, self._everyone, self._everyone if terminated else self._nobody).item()
+        shaped = float(reward) + self.scale * shaping
+        return self._obs, shaped, terminated, truncated, {**info, "env_reward": float(reward)}
+
+    def _observations(self) -> list[Any]:
+        return [self._obs]
+
+
+class VectorLanguageShaping(_Shaping, VectorWrapper):
+    """`LanguageShaping` for a vector env in any autoreset mode. It calls the potential once a step."""
+
+    def __init__(
+        self,
+        env: VectorEnv,
+        potential: Potential | PotentialModel,
+        scale: float = 0.1,
+        gamma: float = 0.99,
+        instruction: Instruction = None,
+    ) -> None:
+        if not isinstance(env, VectorEnv):
+            raise InputError("a single env takes LanguageShaping")
+        VectorWrapper.__init__(self, env)
+        self._set_up(env, potential, scale, gamma, instruction)
+        self._mode = AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
+
+    def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        chosen = self._everyone & np.asarray((options or {}).get("reset_mask", True), bool)
+        self._obs, info = self.env.reset(seed=seed, options=options)
+        self._begin_all(chosen, info)
+        self._running = self._running | chosen
+        return self._obs, info
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        # Before the step, because a vector env may write its next observation over the last.
+        counted = self.progress.countable(actions, self._commands())
+        self._obs, rewards, terminated, truncated, info = self.env.step(actions)
+        if self._running is not self._everyone:
+            self._begin_all(~self._running, info)
+        self.progress.observations = partial(self._observations, info.get("final_obs"))
+        shaping = self._shape(counted, self._running, terminated)
+
+        ended, self._running = terminated | truncated, self._everyone
+        if ended.any():
+            if self._mode is AutoresetMode.SAME_STEP:
+                self._begin_all(ended, info)
+            else:
+                self._running = ~ended
+        own = {"env_reward": np.array(rewards, np.float64), "_env_reward": self._everyone.copy()}
+        return self._obs, rewards + self.scale * shaping, terminated, truncated, info | own
+
+    def _begin_all(self, chosen: np.ndarray, info: dict[str, Any]) -> None:
+        observations, instructions = self._observations(), info.get("instruction")
+        for slot in chosen.nonzero()[0].tolist():
+            self._begin(slot, observations[slot], None if instructions is None else instructions[slot])
+
+    def _observations(self, final: Any = None) -> list[Any]:
+        current = list(iterate(self.env.observation_space, self._obs))
+        if final is None:
+            return current
+        return [now if last is None else last for now, last in zip(current, final, strict=True)]

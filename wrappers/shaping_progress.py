@@ -1,0 +1,147 @@
+"""What a potential sees of the running episodes, and the arithmetic of the shaping."""
+
+import copy
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import Env, spaces
+from gymnasium.vector import VectorEnv
+from numba import njit
+
+from verbgym.envs.errors import InputError
+from verbgym.envs.text.vocabulary import PAD, Vocabulary
+
+NOTHING = -1
+"""Among the things to count, a gap."""
+_SNAPSHOT = ("frequencies", "instructions", "steps", "memory", "_counts", "_potentials")
+
+
+class Progress:
+    """The episodes so far, one row for each env. The wrapper changes it in place on every step.
+
+    Attributes:
+        frequencies: (envs, actions) float32, each action's share of the episode. On a text env it is
+            (envs, symbols), each symbol's share of the commands that were run.
+        instructions: Of each episode.
+        steps: (envs,), how long each episode is. The potential of a row with 0 is ignored.
+        observations: A function that gives each episode's latest observation, in a list.
+        vocabulary: The symbols of a text env, or else None.
+        env: The env inside the wrapper.
+        memory: Where a potential may keep arrays between steps, so that snapshots hold them.
+    """
+
+    observations: Callable[[], Sequence[Any]]
+
+    def __init__(self, env: Env | VectorEnv) -> None:
+        self.env = env
+        if isinstance(env, VectorEnv):
+            size, actions, observations = env.num_envs, env.single_action_space, env.single_observation_space
+        else:
+            size, actions, observations = 1, env.action_space, env.observation_space
+        if not isinstance(actions, spaces.Discrete):
+            raise InputError(f"shaping needs a Discrete action space, not {actions}")
+        is_text = isinstance(observations, spaces.Dict) and {"actions", "triplets"} <= observations.keys()
+        self.vocabulary: Vocabulary | None = ask(env, "vocabulary")[0] if is_text else None
+        self.frequencies = np.zeros((size, len(self.vocabulary or range(actions.n))), np.float32)
+        self.instructions = [""] * size
+        self.steps = np.zeros(size, np.int64)
+        self.memory: dict[str, np.ndarray] = {}
+        self._first_action = int(actions.start)
+        self._counts = np.zeros_like(self.frequencies)
+        self._potentials = np.zeros(size)
+
+    def begin(self, slot: int, instruction: str) -> None:
+        if not isinstance(instruction, str) or not instruction.strip():
+            raise InputError(f"the instruction is empty or not text: {instruction!r}")
+        self.instructions[slot] = instruction
+        self.frequencies[slot] = self._counts[slot] = self.steps[slot] = self._potentials[slot] = 0
+
+    def get_state(self) -> dict[str, Any]:
+        return {name: copy.deepcopy(getattr(self, name)) for name in _SNAPSHOT}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        vars(self).update(copy.deepcopy({name: state[name] for name in _SNAPSHOT}))
+
+    def countable(self, actions: Any, commands: np.ndarray | None) -> np.ndarray:
+        """(envs, K): what each action adds to the counts. `commands` is a text env's `obs["actions"]`."""
+        if commands is None:
+            counted = np.array(actions, np.int64).reshape(-1, 1)
+            return counted - self._first_action if self._first_action else counted
+        if not (isinstance(actions, np.ndarray) and actions.dtype.kind in "iu"):
+            actions = np.array([self._find(*pair) for pair in zip(actions, commands, strict=False)])
+        return _symbols(actions.astype(np.int64).ravel(), commands)
+
+    def _find(self, action: Any, commands: np.ndarray) -> int:
+        if not isinstance(action, str):
+            return action
+        assert self.vocabulary is not None
+        spelt = [self.vocabulary.join(row).lower() for row in commands[commands[:, 0] != PAD].tolist()]
+        wanted = " ".join(action.lower().split())
+        return spelt.index(wanted) if wanted in spelt else NOTHING
+
+    def advance(self, counted: np.ndarray, moved: np.ndarray) -> None:
+        _count(counted, moved, self._counts, self.frequencies, self.steps)
+
+    def shaping(self, potentials: Any, terminated: np.ndarray, gamma: float) -> np.ndarray:
+        """γ·φ' − φ, where φ is 0 at the start of an episode and after its termination."""
+        potentials = np.asarray(potentials, np.float64)
+        if potentials.shape != self.steps.shape:
+            raise InputError(f"the potential must have shape {self.steps.shape}, not {potentials.shape}")
+        return _difference(potentials, self._potentials, self.steps, terminated, gamma)
+
+
+def ask(env: Env | VectorEnv, name: str) -> Sequence[Any]:
+    """An attribute of each of the env's members or, for a method, its result."""
+    inner = env.unwrapped
+    if isinstance(inner, VectorEnv) and hasattr(inner, "call"):
+        return inner.call(name)
+    value = getattr(inner, name)
+    return [value() if callable(value) else value]
+
+
+def first_text(candidates: Iterable[Any]) -> str:
+    for candidate in candidates:
+        if isinstance(candidate, str):
+            return candidate
+    raise InputError('the env has no info["instruction"] or obs["mission"]; give the wrapper an instruction=')
+
+
+@njit(cache=True)
+def _symbols(actions: np.ndarray, commands: np.ndarray) -> np.ndarray:
+    symbols = np.full((len(commands), commands.shape[2]), NOTHING, np.int64)
+    for slot, action in enumerate(actions[: len(commands)]):
+        if 0 <= action < commands.shape[1]:
+            for place, symbol in enumerate(commands[slot, action]):
+                if symbol != PAD:
+                    symbols[slot, place] = symbol
+    return symbols
+
+
+@njit(cache=True, boundscheck=True)
+def _count(
+    counted: np.ndarray, moved: np.ndarray, counts: np.ndarray, frequencies: np.ndarray, steps: np.ndarray
+) -> None:
+    for slot in range(len(steps)):
+        if moved[slot]:
+            steps[slot] += 1
+            for index in counted[slot]:
+                if index >= 0:
+                    counts[slot, index] += 1
+            total = max(counts[slot].sum(), 1)
+            for index in range(counts.shape[1]):
+                frequencies[slot, index] = counts[slot, index] / total
+
+
+@njit(cache=True)
+def _difference(
+    potentials: np.ndarray, previous: np.ndarray, steps: np.ndarray, terminated: np.ndarray, gamma: float
+) -> np.ndarray:
+    shaping = np.empty(len(steps))
+    for slot in range(len(steps)):
+        potential = 0.0 if terminated[slot] or steps[slot] == 0 else potentials[slot]
+        if not np.isfinite(potential):
+            raise InputError("the potential is not a finite number")
+        shaping[slot] = gamma * potential - previous[slot]
+        previous[slot] = potential
+    return shaping
