@@ -11,6 +11,7 @@ from verbgym.envs.errors import InputError, MissingExtraError, check_choice, req
 COMMANDS = {
     "train": "train an agent on an env, or resume a run",
     "eval": "score a trained agent",
+    "fit-learn": "fit LEARN, the model behind language reward shaping",
     "make-games": "write a set of cooking games from any tw-cooking settings",
     "speed": "time the envs and the learners beside their peers",
     "fetch": "download a public data set",

@@ -16,5 +16,5 @@ def register_montezuma() -> None:
 
 
 def is_montezuma(env_id: str) -> bool:
-    spec = gym.registry.get(env_id.removeprefix("verbgym.envs:"))
+    spec = gym.registry.get(env_id.rpartition(":")[2])
     return spec is not None and spec.entry_point == ENTRY_POINT

@@ -47,8 +47,15 @@ class Console:
             states.append(self.ale.cloneState())
         self.play(NOOP)  # a restored state has no picture until a frame is played
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (), self.ale.cloneState()
+    def save(self) -> bytes:
+        return self.ale.cloneState().serialize()
 
-    def __setstate__(self, state: Any) -> None:
-        self.ale.restoreState(state)
+    def restore(self, saved: bytes) -> None:
+        from ale_py import ALEState
+
+        self.ale.restoreState(ALEState(saved))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (), self.save()
+
+    __setstate__ = restore

@@ -12,6 +12,7 @@ from verbgym.envs.montezuma.console import LIVES, NOOP, NUM_ACTIONS, Console
 from verbgym.envs.montezuma.tasks import TASKS
 
 SIDE = 84
+SHAPES = {"pixels": (SIDE, SIDE, 1), "ram": (128,)}
 MAX_IDLE_FRAMES = 10_000  # the console keeps a saved game for each
 
 
@@ -54,7 +55,7 @@ class MontezumaEnv(gym.Env[np.ndarray, Any]):
             raise InputError(
                 f"repeat_action_probability must be from 0 to 1, not {repeat_action_probability}"
             )
-        check_choice("obs_type", obs_type, ["pixels", "ram"])
+        check_choice("obs_type", obs_type, SHAPES)
         if render_mode is not None:
             check_choice("render_mode", render_mode, self.metadata["render_modes"])
         self._skips, self._noops = _choices("frameskip", frameskip), _choices("noops", noops)
@@ -67,7 +68,7 @@ class MontezumaEnv(gym.Env[np.ndarray, Any]):
         self.instruction = self._task.descriptions[description]
         self.render_mode = render_mode
         self.action_space = spaces.Discrete(NUM_ACTIONS)
-        self.observation_space = spaces.Box(0, 255, (SIDE, SIDE, 1) if self._pixels else (128,), np.uint8)
+        self.observation_space = spaces.Box(0, 255, SHAPES[obs_type], np.uint8)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -93,6 +94,15 @@ class MontezumaEnv(gym.Env[np.ndarray, Any]):
         died = self._ram[LIVES] < before[LIVES]
         won = not died and self._task.is_won(before, self._ram)
         return self._observe(), float(won), won or died, False, self._info(won)
+
+    def get_state(self) -> dict[str, Any]:
+        return {"game": self._console.save(), "held": self._held, "rng": self.np_random.bit_generator.state}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        """Return to a snapshot. The picture follows with the next step."""
+        self._console.restore(state["game"])
+        self._ram, self._held = self._console.ram(), state["held"]
+        self.np_random.bit_generator.state = state["rng"]
 
     def screen(self) -> np.ndarray:
         """The 210×160 RGB picture, whatever `obs_type` and `render_mode` are."""

@@ -1,0 +1,1 @@
+"""LEARN (Goyal, Niekum and Mooney, 2019): is this instruction about these actions?"""

@@ -1,0 +1,84 @@
+"""A fitted model at work inside one shaping wrapper."""
+
+import numpy as np
+import torch
+
+from verbgym.agents.learn.encoders import WIDTH
+from verbgym.agents.learn.frames import STRIDE_STEPS, WINDOW, thumbnail
+from verbgym.agents.learn.network import FoldedRelatedness, Relatedness
+from verbgym.agents.learn.symbols import SymbolReader
+from verbgym.agents.learn.vae import LATENTS, Vae
+from verbgym.envs.errors import InputError
+from verbgym.wrappers.shaping_progress import Progress, ask
+
+_KEPT_INSTRUCTIONS = 10_000
+
+
+class FrameHistory:
+    """The latents of each episode's last frames, as far apart as in the clips that LEARN was fitted on."""
+
+    def __init__(self, vae: Vae, folded: FoldedRelatedness, progress: Progress) -> None:
+        try:
+            ask(progress.env, "screen")
+        except AttributeError:
+            raise InputError("a LEARN model that reads frames needs an env with a screen() method") from None
+        self._vae, self._folded = vae, folded
+        progress.memory["latents"] = np.zeros((len(progress.steps), WINDOW, LATENTS), np.float32)
+        progress.memory["terms"] = np.zeros((len(progress.steps), WIDTH), np.float32)
+
+    def terms(self, progress: Progress) -> np.ndarray:
+        """The state's term for each episode, after taking a frame of those that are due one."""
+        steps, latents, terms = progress.steps.tolist(), progress.memory["latents"], progress.memory["terms"]
+        if due := [slot for slot, step in enumerate(steps) if step % STRIDE_STEPS == 1]:
+            screens = ask(progress.env, "screen")
+            newest = self._vae.latents(np.array([thumbnail(screens[slot]) for slot in due]))
+            for slot, latest in zip(due, newest, strict=True):
+                history = latents[slot]
+                history[:-1] = history[1:] if steps[slot] > 1 else latest
+                history[-1] = latest
+                terms[slot] = self._folded.state_terms(history.reshape(1, -1))
+        return terms
+
+
+class LearnPotential:
+    """P(related) − P(unrelated) for each episode so far."""
+
+    def __init__(
+        self,
+        network: Relatedness,
+        temperature: float,
+        progress: Progress,
+        reader: SymbolReader | None,
+        vae: Vae | None,
+    ) -> None:
+        self._encoder, self._folded = network.encoder, FoldedRelatedness(network)
+        self._temperature, self._reader = float(temperature), reader
+        self._frames = vae and FrameHistory(vae, self._folded, progress)
+        self._reads_graphs = reader is not None and network.states is not None
+        self._known: dict[str, np.ndarray] = {}
+        self._instructions: list[str] = []
+
+    def __call__(self, progress: Progress) -> np.ndarray:
+        if progress.instructions != self._instructions:
+            self._read(progress.instructions)
+        actions, terms = progress.frequencies, self._instruction_terms
+        if self._reader:
+            actions = self._reader.actions(actions, self._instructions)
+            if self._reads_graphs:
+                triplets = np.array([obs["triplets"] for obs in progress.observations()])
+                terms = terms + self._folded.state_terms(self._reader.graphs(triplets, self._instructions))
+        elif self._frames:
+            terms = terms + self._frames.terms(progress)
+        return self._folded.potentials(actions, terms, self._temperature)
+
+    @torch.no_grad()
+    def _read(self, instructions: list[str]) -> None:
+        if len(self._known) > _KEPT_INSTRUCTIONS:
+            self._known.clear()
+        # One at a time, so that a vector does not depend on which others were new with it.
+        for text in instructions:
+            if text not in self._known:
+                encoded = self._encoder(self._encoder.prepare([text])).numpy()
+                self._known[text] = self._folded.instruction_terms(encoded)[0]
+        self._instruction_terms = np.array([self._known[text] for text in instructions])
+        self._instructions = list(instructions)

@@ -1,0 +1,97 @@
+"""LEARN's inputs on a text env.
+
+It is fitted on few tasks and used on others, whose things have other names. So a name counts only as
+mentioned by the instruction or not, and only the words that recur across tasks count as themselves.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Self
+
+import numpy as np
+
+from verbgym.agents.learn.clips import Clips
+from verbgym.envs.text.vocabulary import AGENT, PAD, STATE_RELATION, Vocabulary, split_symbols
+
+RECURRING = 0.25  # of the tasks
+_ROLES = 3  # of a triplet's subject or object: nothing special, the agent, or mentioned
+
+
+@dataclass(frozen=True)
+class Symbols:
+    """Words, not ids, so that a model suits every vocabulary of its domain."""
+
+    commands: Sequence[str]
+    """The symbols that recur in commands: verbs, tools, furniture."""
+    facts: Sequence[str]
+    """The relations and states of the graph. There are none without the state extension."""
+
+    @classmethod
+    def find(cls, clips: Clips, vocabulary: Vocabulary) -> Self:
+        assert clips.decoys is not None
+        met = (clips.totals[:, -1] + clips.decoys[:, :, -1].sum(axis=1)) > 0
+        mentioned = np.stack([_mentions(sentence, vocabulary) for sentence in clips.sentences])
+        # A symbol that is now mentioned and now not is a name, however common.
+        steady = mentioned.all(axis=0) | ~mentioned.any(axis=0)
+        recurring = np.flatnonzero(steady & (met.mean(axis=0) >= RECURRING))
+        facts = () if clips.states is None else np.unique(_facts(clips.states, vocabulary))
+        return cls([vocabulary[i] for i in recurring], [vocabulary[i] for i in facts if i != PAD])
+
+    @property
+    def action_width(self) -> int:
+        return len(self.commands) + 3
+
+    @property
+    def state_width(self) -> int:
+        return _ROLES**2 * len(self.facts)
+
+
+class SymbolReader:
+    """Computes the inputs from the ids of one vocabulary."""
+
+    def __init__(self, symbols: Symbols, vocabulary: Vocabulary) -> None:
+        self._symbols, self._vocabulary = symbols, vocabulary
+        # A word that this vocabulary lacks reads the padding, whose frequency is 0.
+        self._commands = np.array([vocabulary.ids.get(word, PAD) for word in symbols.commands], np.int64)
+        self._is_name = ~np.isin(np.arange(len(vocabulary)), self._commands)
+        places = {word: i for i, word in enumerate(symbols.facts)}
+        self._facts = np.array([places.get(word, -1) for word in vocabulary])
+        self._mentions = lru_cache(maxsize=4096)(lambda text: _mentions(text, vocabulary))
+
+    def actions(self, frequencies: np.ndarray, instructions: Sequence[str]) -> np.ndarray:
+        """The recurring symbols' frequencies, those of mentioned and of other names, and the mentions met."""
+        mentioned, names = self._mentioned(instructions), frequencies * self._is_name
+        linked = names * mentioned
+        links = linked.sum(axis=1), (names - linked).sum(axis=1), np.count_nonzero(linked, axis=1)
+        return np.column_stack([frequencies[:, self._commands], *links]).astype(np.float32)
+
+    def graphs(self, triplets: np.ndarray, instructions: Sequence[str]) -> np.ndarray:
+        """From (B, T, 3): which relations and states the agent and the mentioned things take part in."""
+        roles = 2 * self._mentioned(instructions).astype(np.int8)
+        roles[:, AGENT] = 1
+        rows = np.arange(len(triplets))[:, None]
+        pairs = _ROLES * roles[rows, triplets[..., 0]] + roles[rows, triplets[..., 1]]
+        facts = self._facts[_facts(triplets, self._vocabulary)]
+        found = (pairs > 0) & (facts >= 0)
+        present = np.zeros((len(triplets), _ROLES**2, len(self._symbols.facts)), np.float32)
+        present[found.nonzero()[0], pairs[found], facts[found]] = 1
+        return present.reshape(len(triplets), -1)
+
+    def _mentioned(self, instructions: Sequence[str]) -> np.ndarray:
+        return np.array([self._mentions(instruction) for instruction in instructions])
+
+    def __reduce__(self) -> tuple[type, tuple[Symbols, Vocabulary]]:
+        return type(self), (self._symbols, self._vocabulary)
+
+
+def _mentions(instruction: str, vocabulary: Vocabulary) -> np.ndarray:
+    mentioned = np.zeros(len(vocabulary), bool)
+    mentioned[[vocabulary.ids.get(symbol, PAD) for symbol in split_symbols(instruction, vocabulary)]] = True
+    mentioned[PAD] = False
+    return mentioned
+
+
+def _facts(triplets: np.ndarray, vocabulary: Vocabulary) -> np.ndarray:
+    """What each triplet says: its state, or else its relation."""
+    return np.where(triplets[..., 2] == vocabulary.ids[STATE_RELATION], triplets[..., 1], triplets[..., 2])

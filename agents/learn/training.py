@@ -1,0 +1,81 @@
+"""Trains and scores LEARN's classifier on a corpus."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from verbgym.agents.learn.clips import Clips, Kind
+from verbgym.agents.learn.network import Relatedness
+from verbgym.agents.learn.symbols import SymbolReader
+
+_SENTENCES, _SPANS = 64, 6  # in one update: an encoded sentence serves several pairs
+_SCORED_PAIRS = 40_000
+_SCORED_AT_ONCE = 512  # sentences
+ORIGINAL_NEGATIVES = (Kind.SWAPPED, Kind.RANDOM)
+
+
+class Examples:
+    """Clips whose sentences are ready for one network."""
+
+    def __init__(self, network: Relatedness, clips: Clips, reader: SymbolReader | None) -> None:
+        self.network, self.clips, self._reader = network, clips, reader
+        self._prepared = network.encoder.prepare(clips.sentences)
+
+    def logits(
+        self, chosen: np.ndarray, spans: int, negatives: Sequence[Kind], rng: np.random.Generator
+    ) -> tuple[Tensor, np.ndarray]:
+        """The network's logits for fresh pairs of the chosen sentences, and the pairs' kinds."""
+        pairs = self.clips.pairs(chosen, spans, negatives, rng)
+        actions, states = pairs.frequencies, pairs.states
+        if not len(actions):
+            return torch.zeros(0), pairs.kinds
+        if self._reader:
+            texts = [self.clips.sentences[i] for i in chosen[pairs.sentences]]
+            actions = self._reader.actions(actions, texts)
+            states = None if states is None else self._reader.graphs(states[:, 0], texts)
+        instructions = self.network.encoder(self._prepared[chosen])[pairs.sentences]
+        flat_states = None if states is None else torch.from_numpy(states).flatten(1)
+        return self.network(torch.from_numpy(actions), instructions, flat_states), pairs.kinds
+
+
+def train(examples: Examples, updates: int, learning_rate: float, rng: np.random.Generator) -> None:
+    network, clips = examples.network.train(), examples.clips
+    negatives = [*ORIGINAL_NEGATIVES, *([] if clips.states is None else [Kind.OTHER_STATE])]
+    optimizer = torch.optim.AdamW([p for p in network.parameters() if p.requires_grad], fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, learning_rate, total_steps=updates + 1)
+    count = len(clips.sentences)
+    size = min(count, _SENTENCES)
+    for _ in range(updates):
+        chosen = rng.choice(count, size, replace=False)
+        logits, kinds = examples.logits(chosen, _SENTENCES * _SPANS // size, negatives, rng)
+        optimizer.zero_grad()
+        if len(kinds):
+            related = torch.from_numpy(kinds == Kind.RELATED).float()
+            torch.nn.functional.binary_cross_entropy_with_logits(logits, related).backward()
+        optimizer.step()
+        schedule.step()
+    network.eval()
+
+
+def accuracies(examples: Examples) -> dict[str, float]:
+    """`accuracy` is over the original's mix: half related, a quarter swapped and a quarter random."""
+    right, kinds = _judge(examples, ORIGINAL_NEGATIVES)
+    scores = {"accuracy": right.mean()}
+    scores |= {
+        f"accuracy_{k.name.lower()}": right[kinds == k].mean() for k in (Kind.RELATED, *ORIGINAL_NEGATIVES)
+    }
+    if examples.clips.states is not None:
+        right, kinds = _judge(examples, [Kind.OTHER_STATE])
+        scores["accuracy_other_state"] = right[kinds == Kind.OTHER_STATE].mean()
+    return {name: float(score) for name, score in scores.items()}
+
+
+@torch.no_grad()
+def _judge(examples: Examples, negatives: Sequence[Kind]) -> tuple[np.ndarray, np.ndarray]:
+    rng, count = np.random.default_rng(0), len(examples.clips.sentences)  # the same pairs for every model
+    spans = int(np.clip(_SCORED_PAIRS // 2 // count, 1, 100))
+    chunks = np.array_split(rng.permutation(count), -(-count // _SCORED_AT_ONCE))
+    logits, kinds = zip(*(examples.logits(chunk, spans, negatives, rng) for chunk in chunks), strict=True)
+    return (torch.cat(logits).numpy() > 0) == (np.concatenate(kinds) == Kind.RELATED), np.concatenate(kinds)

@@ -1,0 +1,103 @@
+"""The state extension's convolutional VAE over 64×64 RGB frames."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+LATENTS = 32
+_BATCH = 32
+_RARE = 0.01  # a colour with less than this share of a frame is taken for a sprite's
+_SPRITE_WEIGHT = 10
+
+
+class Patches(nn.Linear):
+    """A convolution whose stride is its size, on channels-last pictures. As a product it is far quicker."""
+
+    def __init__(self, inputs: int, outputs: int, size: int) -> None:
+        super().__init__(inputs * size**2, outputs)
+        self._size = size
+
+    def forward(self, input: Tensor) -> Tensor:
+        count, side = len(input), input.shape[1] // self._size
+        patches = input.reshape(count, side, self._size, side, -1).transpose(2, 3)
+        return super().forward(patches.reshape(count, side, side, -1))
+
+
+class Unpatches(nn.Linear):
+    """The transpose of `Patches`."""
+
+    def __init__(self, inputs: int, outputs: int, size: int) -> None:
+        super().__init__(inputs, outputs * size**2)
+        self._size = size
+
+    def forward(self, input: Tensor) -> Tensor:
+        count, side, size = len(input), input.shape[1], self._size
+        patches = super().forward(input).reshape(count, side, side, size, -1).transpose(2, 3)
+        return patches.reshape(count, side * size, side * size, -1)
+
+
+class Vae(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.encoder = nn.Sequential(
+            *(Patches(3, 16, 4), nn.ELU(), Patches(16, 24, 2), nn.ELU()),
+            *(nn.Flatten(), nn.Linear(8 * 8 * 24, 2 * LATENTS)),
+        )
+        self.decoder = nn.Sequential(
+            *(nn.Linear(LATENTS, 128), nn.ELU(), nn.Linear(128, 8 * 8 * 32), nn.ELU()),
+            *(nn.Unflatten(1, (8, 8, 32)), Unpatches(32, 32, 2), nn.ELU(), Unpatches(32, 3, 4)),
+        )
+
+    def posterior(self, frames: Tensor) -> tuple[Tensor, ...]:
+        """The mean and the log variance, from (B, 64, 64, 3) between 0 and 1."""
+        return self.encoder(frames).chunk(2, dim=1)
+
+    @torch.inference_mode()
+    def latents(self, thumbnails: np.ndarray) -> np.ndarray:
+        """(B, LATENTS) means, from (B, 64, 64, 3) bytes."""
+        return self.posterior(_scaled(thumbnails))[0].numpy()
+
+    def loss(self, thumbnails: np.ndarray) -> Tensor:
+        """The negative evidence bound. Rare colours weigh more, or it would draw the room and no player."""
+        frames = _scaled(thumbnails)
+        mean, log_variance = self.posterior(frames)
+        drawn = self.decoder(mean + torch.randn_like(mean) * (log_variance / 2).exp())
+        error = ((drawn - frames).square() * torch.from_numpy(_pixel_weights(thumbnails))).sum()
+        divergence = (mean.square() + log_variance.exp() - log_variance - 1).sum() / 2
+        return (error + 0.1 * divergence) / len(frames)
+
+
+def train_vae(thumbnails: np.ndarray, updates: int, rng: np.random.Generator) -> Vae:
+    vae = Vae()
+    optimizer = torch.optim.Adam(vae.parameters(), fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 4e-3, total_steps=updates + 1)
+    for _ in range(updates):
+        optimizer.zero_grad()
+        vae.loss(thumbnails[rng.integers(len(thumbnails), size=_BATCH)]).backward()
+        optimizer.step()
+        schedule.step()
+    return vae.eval()
+
+
+@torch.no_grad()
+def draw_reconstructions(vae: Vae, thumbnails: np.ndarray, path: Path) -> None:
+    """A row of frames above a row of their reconstructions."""
+    from PIL import Image
+
+    drawn = (vae.decoder(vae.posterior(_scaled(thumbnails))[0]).clamp(0, 1) * 255).byte().numpy()
+    sheet = np.vstack([np.hstack(list(thumbnails)), np.hstack(list(drawn))])
+    Image.fromarray(sheet.repeat(3, axis=0).repeat(3, axis=1)).save(path)
+
+
+def _scaled(thumbnails: np.ndarray) -> Tensor:
+    return torch.from_numpy(np.multiply(thumbnails, 1 / 255, dtype=np.float32))
+
+
+def _pixel_weights(thumbnails: np.ndarray) -> np.ndarray:
+    coarse = (thumbnails >> 5).astype(np.int32)
+    frames = np.arange(len(thumbnails), dtype=np.int32)[:, None, None]
+    colours = ((frames * 8 + coarse[..., 0]) * 8 + coarse[..., 1]) * 8 + coarse[..., 2]
+    is_rare = np.bincount(colours.ravel()) < _RARE * colours[0].size
+    return np.where(is_rare, _SPRITE_WEIGHT, 1).astype(np.float32)[colours][..., None]
