@@ -66,6 +66,10 @@ class Agent(ABC):
         """Train a little, for a second at most. `progress` goes from 0 to 1 over the run."""
         raise NotImplementedError
 
+    def final_metrics(self) -> dict[str, Any]:
+        """Called once, when training has ended. The values go into `result.json`."""
+        return {}
+
     def get_weights(self) -> Tree:
         """What `act` needs."""
         return {}

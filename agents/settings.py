@@ -45,6 +45,10 @@ class Settings:
         if self.steps is None and self.episodes is None:
             raise InputError("a run needs a budget: set steps or episodes")
 
+    def env_options(self) -> dict[str, Any]:
+        """The keyword arguments of `gym.make` that these settings decide."""
+        return {}
+
 
 def _fits(value: Any, hint: Any) -> bool:
     """Settings also come from TOML and JSON, where nothing has checked their types."""
@@ -66,8 +70,10 @@ class NetworkSettings(Settings):
     """Of the hidden layers."""
     rounds: int = ranged(3, 1)
     """Of message passing."""
-    name_dropout: float = ranged(0.2, 0, 1)
+    name_dropout: float = ranged(0.0, 0, 1)
     """Linking network: the share of nodes whose name is hidden in an update."""
+    mention_dropout: float = ranged(0.5, 0, 1)
+    """The same, for the nodes that the instruction mentions."""
 
 
 @dataclass(frozen=True)
@@ -100,6 +106,8 @@ class LearnerSettings(NetworkSettings):
     """Copy the targets this many times in the run, in place of `target_updates`."""
     epsilon_end: float = ranged(0.05, 0, 1)
     """The share of random actions, which starts at 1."""
+    explore_by_verb: bool = True
+    """A random action is of a random verb. Otherwise the verbs with many arguments crowd out the others."""
     anneal: float = ranged(0.25, SMALLEST, 1)
     """The share of the run over which ε and α fall."""
 
@@ -166,7 +174,7 @@ class MipoSettings(KlSettings, AdaptationSettings):
 
 
 @dataclass(frozen=True)
-class PpoSettings(NetworkSettings):
+class PolicyUpdateSettings(Settings):
     envs: int = ranged(64, 1)
     """Episodes played side by side."""
     rollout_steps: int = ranged(16, 2)
@@ -180,3 +188,44 @@ class PpoSettings(NetworkSettings):
     gae_lambda: float = ranged(0.9, 0, 1)
     clip_range: float = ranged(0.2, SMALLEST)
     entropy_weight: float = ranged(0.02, 0)
+    final_steps: int = ranged(10_000, 0)
+    """After training, the last policy's successes are counted over this many steps."""
+
+
+@dataclass(frozen=True)
+class PpoSettings(PolicyUpdateSettings, NetworkSettings):
+    """On the text envs."""
+
+
+@dataclass(frozen=True)
+class MontezumaPpoSettings(PolicyUpdateSettings):
+    obs_type: Literal["ram", "pixels"] = "ram"
+    description: int = ranged(0, 0, 2)
+    """Which of the task's three descriptions is the instruction."""
+
+    def env_options(self) -> dict[str, Any]:
+        return {"obs_type": self.obs_type, "description": self.description}
+
+
+@dataclass(frozen=True)
+class ShapingSettings(Settings):
+    learn: str | None = None
+    """A folder from `verbgym fit-learn`. Without it, LEARN is fitted once and kept in the cache."""
+    encoder: Literal["sentence", "words", "scratch"] = "sentence"
+    """LEARN's instruction encoder, when there is no `learn`."""
+    state: bool = False
+    """Whether LEARN reads the state too."""
+    scale: float = ranged(0.1, 0)
+    """λ, the weight of the shaping."""
+    temperature: float = ranged(1.0, SMALLEST)
+    """LEARN's logit is divided by this."""
+
+
+@dataclass(frozen=True)
+class TextShapedSettings(ShapingSettings, PpoSettings):
+    """Of `ppo-learn` on the text envs."""
+
+
+@dataclass(frozen=True)
+class MontezumaShapedSettings(ShapingSettings, MontezumaPpoSettings):
+    """Of `ppo-learn` on Montezuma."""

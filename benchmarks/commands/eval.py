@@ -7,7 +7,7 @@ from pathlib import Path
 import tyro
 
 from verbgym.agents.runs.folder import RunFolder
-from verbgym.benchmarks.harness.catalog import check_env
+from verbgym.benchmarks.harness.catalog import check_env, has_splits
 from verbgym.benchmarks.harness.display import describe_score
 from verbgym.benchmarks.harness.env_flags import EnvFlags
 from verbgym.envs.errors import require_extra
@@ -27,23 +27,26 @@ def command(
 
     Args:
         folder: The run folder.
-        split: train, valid, test or unseen. The default is test, or all the games of your own.
+        split: train, valid, test or unseen. The default is test, or all the games of your own. A Montezuma
+            task has only train.
         env: Another id than the run was trained on.
         deterministic: Take the best action, and do not sample.
         device: cpu, cuda or auto.
         json: Print one JSON object.
     """
     require_extra("agents", "torch", "safetensors")
-    import torch
-
+    from verbgym.agents.devices import set_up_cpu
     from verbgym.benchmarks.harness.evaluation import evaluate_run
 
-    torch.set_num_threads(1)
+    set_up_cpu(1)
     run = RunFolder(folder)
     config = run.read_config()
     if env or tasks.options():
-        config = replace(config, env=env or config.env, env_options=tasks.options())
+        kept = {name: value for name, value in config.env_options.items() if name not in vars(tasks)}
+        config = replace(config, env=env or config.env, env_options=kept | tasks.options())
     check_env(config.env)
     split = split or ("train" if "games" in config.env_options else "test")
+    if not has_splits(config.env):
+        split = "train"
     score = asdict(evaluate_run(run, config, split, device, deterministic))
     print(json_module.dumps({"split": split, **score}) if json else describe_score(split, score))

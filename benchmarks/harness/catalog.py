@@ -14,6 +14,7 @@ import verbgym.benchmarks
 from verbgym.agents.runs.config import RunConfig, find_agent_class
 from verbgym.agents.settings import Settings
 from verbgym.envs.errors import InputError, check_choice
+from verbgym.envs.registration import text_env_ids
 
 REFERENCE_AGENTS = {
     "random": "verbgym.agents.reference:RandomAgent",
@@ -24,8 +25,8 @@ REFERENCE_AGENTS = {
 @dataclass(frozen=True)
 class Benchmark:
     name: str
-    agent_class: str
-    """As `module:Class`, so that reading presets imports no torch."""
+    agent_class: str | Callable[[str], str]
+    """As `module:Class`, so that reading presets imports no torch; or a function from an env's id to that."""
     presets: Mapping[str, Callable[[str], Settings]]
     """By name, a function from an env's id to the settings."""
 
@@ -42,7 +43,11 @@ class Benchmark:
         if "split" in env_options:
             raise InputError("split is not an option of a run, which trains on train and is scored on all")
         options = {name: _absolute(name, value) for name, value in env_options.items() if value is not None}
-        return RunConfig(self.name, self.agent_class, env, options, preset, seed, asdict(settings))
+        if options and not has_splits(env):
+            raise InputError(f"{env} has no option {next(iter(options))}, which is for the text envs")
+        agent_class = self.agent_class(env) if callable(self.agent_class) else self.agent_class
+        options |= settings.env_options()
+        return RunConfig(self.name, agent_class, env, options, preset, seed, asdict(settings))
 
     def main(self) -> None:
         """Run as a script: the same as `verbgym train NAME`."""
@@ -79,6 +84,11 @@ def check_env(env: str) -> None:
         check_choice(
             "env", env_id, [key for key, spec in gym.registry.items() if "verbgym" in str(spec.entry_point)]
         )
+
+
+def has_splits(env: str) -> bool:
+    """A text env has splits of many tasks. Any other is one task, which counts as `train`."""
+    return env.rpartition(":")[2] in text_env_ids()
 
 
 def _absolute(name: str, value: Any) -> Any:

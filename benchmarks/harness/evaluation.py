@@ -10,6 +10,7 @@ import numpy as np
 from verbgym.agents import Agent, load
 from verbgym.agents.runs.config import RunConfig
 from verbgym.agents.runs.folder import RunFolder
+from verbgym.benchmarks.harness.catalog import has_splits
 from verbgym.envs.errors import InputError
 
 HORIZON = 100
@@ -32,7 +33,13 @@ def make_envs(config: RunConfig, count: int, **options: Any) -> Any:
     return gym.make_vec(config.env, count, **{**config.env_options, **options})
 
 
+def list_splits(envs: Any) -> tuple[str, ...]:
+    return getattr(envs.unwrapped, "splits", ("train",))
+
+
 def make_evaluation_envs(config: RunConfig, split: str, repeats: int) -> Any:
+    if not has_splits(config.env):
+        return make_envs(config, repeats)
     with closing(make_envs(config, 1, split=split)) as probe:
         count = min(probe.unwrapped.num_tasks * repeats, _MOST_ENVS)
     return make_envs(config, count, split=split, max_episode_steps=HORIZON)
@@ -41,7 +48,8 @@ def make_evaluation_envs(config: RunConfig, split: str, repeats: int) -> Any:
 def evaluate(agent: Agent, envs: Any, repeats: int, deterministic: bool = False) -> Score:
     """Play each task of `envs` `repeats` times, or once if the agent's choice is fixed."""
     tasks = np.tile(
-        np.arange(envs.unwrapped.num_tasks), repeats if agent.samples and not deterministic else 1
+        np.arange(getattr(envs.unwrapped, "num_tasks", 1)),
+        repeats if agent.samples and not deterministic else 1,
     )
     rounds = [
         _play(agent, envs, tasks[i : i + envs.num_envs], deterministic)
@@ -53,7 +61,8 @@ def evaluate(agent: Agent, envs: Any, repeats: int, deterministic: bool = False)
 
 def _play(agent: Agent, envs: Any, tasks: np.ndarray, deterministic: bool) -> np.ndarray:
     """One episode of each task. Returns (tasks, 4): points, the most points, success and steps."""
-    obs, _ = envs.reset(seed=agent.seed, options={"task": np.resize(tasks, envs.num_envs)})
+    options = {"task": np.resize(tasks, envs.num_envs)} if hasattr(envs.unwrapped, "num_tasks") else None
+    obs, _ = envs.reset(seed=agent.seed, options=options)
     active, outcomes = np.arange(envs.num_envs) < len(tasks), np.zeros((envs.num_envs, 4))
     while active.any():
         obs, _, terminated, truncated, info = envs.step(agent.act_batch(obs, active, deterministic))
@@ -68,6 +77,6 @@ def evaluate_run(
 ) -> Score:
     """Score a run's stored weights on the env that `config` names."""
     with closing(make_evaluation_envs(config, split, REPEATS)) as envs:
-        if split not in envs.unwrapped.splits:
+        if split not in list_splits(envs):
             raise InputError(f"these tasks are one unsplit list and have no {split} split; use --split train")
         return evaluate(load(folder.path, envs, device=device), envs, REPEATS, deterministic)

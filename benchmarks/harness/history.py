@@ -12,6 +12,9 @@ from verbgym.envs.errors import InputError
 class History:
     steps: int = 0
     episodes: int = 0
+    successes: int = 0
+    success_area: float = 0.0
+    """Under the curve of the successes so far against steps."""
     seconds: float = 0.0
     rows: list[dict[str, Any]] = field(default_factory=list)
     sums: dict[str, list[float]] = field(default_factory=dict)
@@ -20,6 +23,8 @@ class History:
     def add(self, report: Report) -> None:
         self.steps += int(report.steps)
         self.episodes += len(report.points)
+        self.success_area += (self.successes + int(report.successes) / 2) * int(report.steps)
+        self.successes += int(report.successes)
         if len(report.points):
             self._add("train_points", float(sum(report.points)), len(report.points))
             self._add("train_success_rate", float(report.successes), len(report.points))

@@ -10,16 +10,21 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-import torch
-
 from verbgym.agents import Agent
+from verbgym.agents.devices import choose_device, set_up_cpu
 from verbgym.agents.protocol import Tree
 from verbgym.agents.runs.config import RunConfig
 from verbgym.agents.runs.folder import RunFolder
-from verbgym.agents.runs.loading import choose_device
 from verbgym.agents.runs.storage import load_tree, save_tree
+from verbgym.benchmarks.harness.catalog import has_splits
 from verbgym.benchmarks.harness.curve import draw_curve
-from verbgym.benchmarks.harness.evaluation import evaluate, evaluate_run, make_envs, make_evaluation_envs
+from verbgym.benchmarks.harness.evaluation import (
+    evaluate,
+    evaluate_run,
+    list_splits,
+    make_envs,
+    make_evaluation_envs,
+)
 from verbgym.benchmarks.harness.history import History
 from verbgym.benchmarks.harness.resources import Resources
 
@@ -42,17 +47,19 @@ def train(
     folder.check_fits(config)
     if folder.finished:
         return folder.read_result()
-    torch.set_num_threads(resources.threads)
+    set_up_cpu(resources.threads)
     device = choose_device(resources.device)
     with ExitStack() as stack:
         # Everything that can be refused is built before the folder is touched.
         envs = stack.enter_context(closing(make_envs(config, 1)))
-        splits = envs.unwrapped.splits
+        splits = list_splits(envs)
         agent = config.make_agent(envs, device)
         agent.start_training(
             lambda count, **options: stack.enter_context(closing(make_envs(config, count, **options)))
         )
-        valid = stack.enter_context(closing(make_evaluation_envs(config, "valid", VALIDATION_REPEATS)))
+        valid = None
+        if has_splits(config.env):
+            valid = stack.enter_context(closing(make_evaluation_envs(config, "valid", VALIDATION_REPEATS)))
         stack.enter_context(folder.claim(config))
         if not folder.finished:  # another process may have finished it meanwhile
             run = Run(agent, folder, valid)
@@ -128,6 +135,9 @@ class Run:
         self.folder.write_metrics(self.history.rows)
 
     def _validate(self) -> dict[str, float]:
+        if self.valid_envs is None:  # with nothing to choose on, the last weights stand
+            self.best = Best(step=self.history.steps, weights=copy.deepcopy(self.agent.get_weights()))
+            return {}
         score = evaluate(self.agent, self.valid_envs, VALIDATION_REPEATS)
         rank = [score.points, -score.mean_steps]
         self.best.falls = self.best.falls + 1 if score.points < self.best.rank[0] else 0
@@ -156,6 +166,9 @@ def _finish(run: Run, config: RunConfig, scores: dict[str, Any], machine: dict[s
         **machine,
         "steps": history.steps,
         "episodes": history.episodes,
+        "successes": history.successes,
+        "success_auc": history.success_area,
+        **run.agent.final_metrics(),
         "seconds": round(history.seconds, 1),
         "best_step": run.best.step,
         "scores": scores,
