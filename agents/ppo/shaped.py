@@ -1,0 +1,42 @@
+"""`ppo-learn` and `ppo-learn-state`: PPO whose training envs pay LEARN's shaping too."""
+
+from gymnasium.vector import VectorEnv
+
+from verbgym.agents.learn.fitting import built_in_model
+from verbgym.agents.learn.model import Learn
+from verbgym.agents.ppo.base import Ppo
+from verbgym.agents.ppo.montezuma import MontezumaPpo
+from verbgym.agents.ppo.text import TextPpo
+from verbgym.agents.protocol import MakeEnvs, Tree
+from verbgym.agents.settings import MontezumaShapedSettings, TextShapedSettings
+from verbgym.envs.errors import InputError
+from verbgym.wrappers.shaping import VectorLanguageShaping
+
+
+class Shaped(Ppo):
+    def training_envs(self, make_envs: MakeEnvs) -> VectorEnv:
+        settings, envs = self.settings, super().training_envs(make_envs)  # type: ignore[safe-super]
+        if settings.learn is None:
+            model = built_in_model(envs.spec.id, settings.encoder, settings.state)
+        else:
+            model = Learn.load(settings.learn)
+        if model.card.state != settings.state:
+            how, agent = ("with", "ppo-learn-state") if model.card.state else ("without", "ppo-learn")
+            raise InputError(f"the LEARN model in {settings.learn} was fitted {how} --state, for {agent}")
+        model.temperature = settings.temperature
+        return VectorLanguageShaping(envs, model, settings.scale, settings.gamma)
+
+    def get_checkpoint(self) -> Tree:
+        return super().get_checkpoint() | {"shaping": self.envs.get_shaping_state()}
+
+    def set_checkpoint(self, checkpoint: Tree) -> None:
+        super().set_checkpoint(checkpoint)
+        self.envs.set_shaping_state(checkpoint["shaping"])
+
+
+class ShapedTextPpo(Shaped, TextPpo):
+    settings_type = TextShapedSettings
+
+
+class ShapedMontezumaPpo(Shaped, MontezumaPpo):
+    settings_type = MontezumaShapedSettings
