@@ -77,9 +77,14 @@ class Batch:
         """(all actions,): the observation that each action belongs to."""
         return np.repeat(np.arange(len(self)), self.action_counts)
 
+    @property
+    def first_actions(self) -> np.ndarray:
+        """(B,): where each observation's actions start."""
+        return self.action_counts.cumsum() - self.action_counts
+
     def only(self, actions: np.ndarray) -> Self:
         """Keep one action of each observation, by its index there."""
-        rows = self.action_counts.cumsum() - self.action_counts + actions
+        rows = self.first_actions + actions
         return replace(self, actions=self.actions[rows], action_counts=np.ones_like(self.action_counts))
 
     def pad(self, values: Tensor, fill: float = 0.0) -> Tensor:

@@ -29,22 +29,23 @@ class NeuralAgent(Agent):
         """(B, A), -inf where there is no action: logits if the agent samples, or else values to maximise."""
 
     @torch.no_grad()
-    def choose(self, batch: Batch, deterministic: bool = False, epsilon: float = 0.0) -> np.ndarray:
-        preferences = self.preferences(batch).cpu().numpy()
-        if self.samples and not deterministic:
-            preferences = preferences + self.rng.gumbel(size=preferences.shape)
-        actions = preferences.argmax(axis=1)
-        if epsilon:
-            at_random = (self.rng.random(preferences.shape) + (preferences > -np.inf)).argmax(axis=1)
-            actions = np.where(self.rng.random(len(batch)) < epsilon, at_random, actions)
-        return actions
+    def host_preferences(self, batch: Batch) -> np.ndarray:
+        return self.preferences(batch).cpu().numpy()
+
+    def choose(self, preferences: np.ndarray, deterministic: bool = False) -> np.ndarray:
+        return self.draw(preferences) if self.samples and not deterministic else preferences.argmax(axis=1)
+
+    def draw(self, logits: np.ndarray) -> np.ndarray:
+        """A sample from the softmax of each row."""
+        masses = np.exp(logits - logits.max(axis=1, keepdims=True)).cumsum(axis=1, dtype=np.float64)
+        return (masses > self.rng.random((len(masses), 1)) * masses[:, -1:]).argmax(axis=1)
 
     def act(self, obs: Any, deterministic: bool = False) -> int:
         return int(self.act_batch(select(obs, None), np.ones(1, bool), deterministic)[0])
 
     def act_batch(self, obs: Any, active: np.ndarray, deterministic: bool = False) -> np.ndarray:
         obs, actions = select(obs, active), np.zeros(len(active), np.int64)
-        chosen = self.choose(Batch.from_obs(obs), deterministic)
+        chosen = self.choose(self.host_preferences(Batch.from_obs(obs)), deterministic)
         # A wrapper may have cleared bits of the mask, and a batch holds only the actions that are left.
         actions[active] = (obs["action_mask"].cumsum(axis=1) > chosen[:, None]).argmax(axis=1)
         return actions

@@ -12,4 +12,5 @@ __all__ = ["GataNetwork", "LinkingNetwork", "Network", "make_network"]
 def make_network(settings: NetworkSettings, vocabulary: Vocabulary) -> Network:
     if settings.network == "gata":
         return GataNetwork(vocabulary, settings.width, settings.rounds)
-    return LinkingNetwork(vocabulary, settings.width, settings.rounds, settings.name_dropout)
+    dropouts = settings.name_dropout, settings.mention_dropout
+    return LinkingNetwork(vocabulary, settings.width, settings.rounds, *dropouts)

@@ -31,7 +31,7 @@ def plain_sum(values: Tensor, edges: Tensor, size: int) -> Tensor:
 
 def plain_max(values: Tensor, gains: Tensor, edges: Tensor, size: int) -> Tensor:
     messages = values[edges[:, 0]] * gains[edges[:, 2]]
-    targets = edges[:, 1:2].expand_as(messages)
+    targets = edges[:, 1:2].long().expand_as(messages)
     return values.new_zeros(size, values.shape[1]).scatter_reduce(0, targets, messages, "amax")
 
 

@@ -152,8 +152,8 @@ class GataNetwork(Network):
             self.joint(text, text_mask, graph, graph_mask),
             self.joint(graph, graph_mask, text, text_mask),
         )
-        text = masked_mean(self.text_attention(text, text_mask), text_mask)
-        graph = masked_mean(self.graph_attention(graph, graph_mask), graph_mask)
+        text = self.text_attention.pooled(text, text_mask)
+        graph = self.graph_attention.pooled(graph, graph_mask)
         states = self.of_state(torch.cat([text, graph], dim=1))
 
         mask = inputs.actions.words >= 0

@@ -39,7 +39,7 @@ class Round(nn.Module):
 
     def forward(self, nodes: Tensor, edges: Tensor) -> Tensor:
         heard = max_along(nodes, self.gains.weight.flatten(0, 1), edges, len(nodes))
-        return nodes + self.own(nodes).addmm_(heard, self.heard.weight.T).tanh_()
+        return nodes + self.own(nodes).addmm_(heard, self.heard.weight.T).relu_()
 
 
 class LinkingNetwork(Network):
@@ -54,11 +54,19 @@ class LinkingNetwork(Network):
         True
     """
 
-    def __init__(self, vocabulary: Vocabulary, width: int = 48, rounds: int = 3, name_dropout: float = 0.0):
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        width: int = 48,
+        rounds: int = 3,
+        name_dropout: float = 0.0,
+        mention_dropout: float = 0.0,
+    ) -> None:
         super().__init__()
-        self.width, self.name_dropout = width, name_dropout
+        self.width, self.dropouts = width, (float(name_dropout), float(mention_dropout))
         self.lexicon, words, kinds = read_vocabulary(vocabulary)
-        self.words = Keyed(words, ROLES, width, std=0.1)
+        self.words = Keyed(words, ROLES, width, std=0.3)
+        self.gates = Keyed(words, ROLES, width, std=0.8)
         # Rounds after the first share weights, so a rule learnt for short ways holds for long ones.
         self.rounds = nn.ModuleList(Round(kinds, width) for _ in range(min(rounds, 2)))
         self.repeats = rounds - 1
@@ -69,9 +77,9 @@ class LinkingNetwork(Network):
 
     def prepare(self, batch: Batch, rng: np.random.Generator | None = None) -> LinkedBatch:
         most_nodes = 2 * len(batch.triplets)
-        hidden = np.zeros(most_nodes, bool) if rng is None else rng.random(most_nodes) < self.name_dropout
-        owners = np.stack([batch.owners, np.arange(len(batch.actions))], axis=1)
-        arrays = *find_links(batch, self.lexicon, hidden), owners
+        draws = np.full(most_nodes, 0.9999, np.float32) if rng is None else rng.random(most_nodes, np.float32)
+        owners = np.stack([batch.owners, np.arange(len(batch.actions))], axis=1, dtype=np.int32)
+        arrays = *find_links(batch, self.lexicon, draws, self.dropouts), owners
         return LinkedBatch(*map(self._tensor, arrays), size=len(batch))  # type: ignore[misc]
 
     def forward(self, inputs: LinkedBatch) -> Tensor:
@@ -85,7 +93,8 @@ class LinkingNetwork(Network):
         situations = self.situation(torch.cat([agents, graphs], dim=1))
         hidden = (
             sum_along(words, inputs.action_words, actions)
-            + sum_along(self.argument(nodes).view(-1, self.width), inputs.arguments, actions)
+            + sum_along(self.gates.weight.flatten(0, 1), inputs.action_words, actions)
+            * sum_along(self.argument(nodes).view(-1, self.width), inputs.arguments, actions)
             + sum_along(situations, inputs.owners, actions)
         )
         return self.output(hidden.relu_()).relu_()

@@ -7,6 +7,7 @@ import numpy as np
 from numba import njit
 
 from verbgym.agents.batch import Batch
+from verbgym.envs.text.kernels import rule
 from verbgym.envs.text.vocabulary import AGENT, FULL_STOP, PAD, STATE_RELATION, Vocabulary
 
 CONTEXT = (-2, -1, 1, 2)
@@ -19,14 +20,18 @@ first word, and as a later one."""
 ARGUMENTS = 2
 """An action's later arguments share the weights of the last of these."""
 
-ENTITY, RELATION, NEXT_MENTION = "<entity>", "<relation>", "<next mention>"
+MARKS = ("<entity>", "<relation>", "<echo>")
+"""Words of our own. They stand for any entity beside a mention, for any word that names a relation, and for
+a verb that the instruction also puts beside the action's argument."""
+ENTITY, RELATION, ECHO = range(-len(MARKS), 0)
+NEXT_MENTION = "<next mention>"
 NONE = -1
 
 
 class Lexicon(NamedTuple):
     """What a vocabulary's strings say, as arrays by symbol id."""
 
-    words: np.ndarray  # (symbols + 2, most words): word numbers, padded with NONE; then ENTITY and RELATION
+    words: np.ndarray  # (symbols and then MARKS, most words): word numbers, padded with NONE
     kinds: np.ndarray  # (symbols,): a relation's kind of edge; kind 0 is NEXT_MENTION
     named: np.ndarray  # (symbols,): the relation that a word names, as `north` names `north_of`
     state_relation: int
@@ -34,7 +39,7 @@ class Lexicon(NamedTuple):
 
 
 class Links(NamedTuple):
-    """Lists of (source, target) pairs over a batch. A word's source is its number × ROLES + its role."""
+    """Lists of (source, target) over a batch. As a source, a word is its number × ROLES + its role."""
 
     node_words: np.ndarray  # (word, node)
     edges: np.ndarray  # (node, node, 2 × kind + direction)
@@ -44,10 +49,23 @@ class Links(NamedTuple):
     arguments: np.ndarray  # (node × ARGUMENTS + which argument, action)
 
 
+NODE_WORDS, EDGES, MEMBERS, AGENTS, ACTION_WORDS, ARGUMENT_NODES = range(len(Links._fields))
+
+
+class _Work(NamedTuple):
+    """The links so far, and what is known of the observation at hand."""
+
+    lexicon: Lexicon
+    links: Links
+    counts: np.ndarray  # rows in use, by field of `Links`
+    nodes: np.ndarray  # (symbols,): the node of each entity, or NONE
+    mentioned: np.ndarray  # (symbols,): whether the instruction has it
+
+
 def read_vocabulary(vocabulary: Vocabulary) -> tuple[Lexicon, list[str], list[str]]:
     """The lexicon, its words, and its kinds of edge. Numbers are left out of names: ids mean nothing."""
     spelt = [re.findall(r"[^\W\d_]+", symbol.lower()) or [symbol] for symbol in vocabulary]
-    spelt += [[ENTITY], [RELATION]]
+    spelt += [[mark] for mark in MARKS]
     numbers = {word: i for i, word in enumerate(sorted({word for words in spelt for word in words}))}
     table = np.full((len(spelt), max(map(len, spelt))), NONE)
     for row, words in zip(table, spelt, strict=True):
@@ -66,31 +84,106 @@ def read_vocabulary(vocabulary: Vocabulary) -> tuple[Lexicon, list[str], list[st
     return Lexicon(table, kinds, named, *special), list(numbers), list(kind_numbers)
 
 
-def find_links(batch: Batch, lexicon: Lexicon, hidden: np.ndarray) -> Links:
-    """`hidden[node]` hides that node's name. It is as long as twice the batch's triplets."""
+def find_links(batch: Batch, lexicon: Lexicon, draws: np.ndarray, dropouts: tuple[float, float]) -> Links:
+    """A node loses its name if its draw is under the first of `dropouts`, or the second if it is mentioned.
+
+    There are at least as many `draws` as nodes.
+    """
+    triplets, mentions, actions = len(batch.triplets), batch.instructions.size, batch.actions.size
+    most_words = lexicon.words.shape[1]
+    room = Links(
+        node_words=np.empty(((2 * triplets + len(CONTEXT) * mentions) * most_words, 2), np.int32),
+        edges=np.empty((2 * (triplets + mentions), 3), np.int32),
+        members=np.zeros((2 * triplets, 3), np.int32),
+        agents=np.empty((len(batch), 2), np.int32),
+        action_words=np.empty((actions * (most_words + 1), 2), np.int32),
+        arguments=np.empty((actions, 2), np.int32),
+    )
     arrays = batch.instructions, batch.triplets, batch.triplet_counts, batch.actions, batch.action_counts
-    return Links(*_find_links(*arrays, lexicon, hidden))
+    counts = _link_batch(*arrays, draws, *dropouts, *lexicon, *room)
+    return Links(*(rows[:count] for rows, count in zip(room, counts, strict=True)))
 
 
-@njit(cache=True, inline="always")
-def _add_words(pairs: np.ndarray, n: int, words: np.ndarray, symbol: int, role: int, target: int) -> int:
-    for k in range(words.shape[1]):
-        if words[symbol, k] != NONE:
-            pairs[n, 0], pairs[n, 1] = words[symbol, k] * ROLES + role, target
-            n += 1
-    return n
+@rule
+def _add(work: _Work, rows: np.ndarray, field: int, source: int, target: int) -> int:
+    row = work.counts[field]
+    rows[row, 0], rows[row, 1] = source, target
+    work.counts[field] += 1
+    return row
 
 
-@njit(cache=True, inline="always")
-def _add_edge(edges: np.ndarray, n: int, a: int, b: int, kind: int) -> int:
-    edges[n, 0], edges[n, 1], edges[n, 2] = a, b, 2 * kind
-    edges[n + 1, 0], edges[n + 1, 1], edges[n + 1, 2] = b, a, 2 * kind + 1
-    return n + 2
+@rule
+def _add_words(work: _Work, rows: np.ndarray, field: int, symbol: int, role: int, target: int) -> None:
+    for word in work.lexicon.words[symbol]:
+        if word != NONE:
+            _add(work, rows, field, word * ROLES + role, target)
 
 
-@njit(cache=True)
+@rule
+def _add_edge(work: _Work, a: int, b: int, kind: int) -> None:
+    edges = work.links.edges
+    edges[_add(work, edges, EDGES, a, b), 2] = 2 * kind
+    edges[_add(work, edges, EDGES, b, a), 2] = 2 * kind + 1
+
+
+@rule
+def _link_graph(work: _Work, i: int, graph: np.ndarray, draws: np.ndarray, dropouts: tuple) -> None:
+    """Give each entity a node with its name and states, and each relation between two of them an edge."""
+    nodes, links = work.nodes, work.links
+    for triplet in graph:
+        is_state = triplet[2] == work.lexicon.state_relation
+        for symbol in triplet[: 1 if is_state else 2]:
+            if nodes[symbol] == NONE:
+                nodes[symbol] = node = _add(work, links.members, MEMBERS, work.counts[MEMBERS], i)
+                if symbol == AGENT:
+                    _add(work, links.agents, AGENTS, node, i)
+                if symbol == AGENT or draws[node] >= dropouts[work.mentioned[symbol]]:
+                    _add_words(work, links.node_words, NODE_WORDS, symbol, NAME, node)
+        if is_state:
+            _add_words(work, links.node_words, NODE_WORDS, triplet[1], STATE, nodes[triplet[0]])
+        else:
+            _add_edge(work, nodes[triplet[0]], nodes[triplet[1]], work.lexicon.kinds[triplet[2]])
+
+
+@rule
+def _beside(text: np.ndarray, position: int, offset: int) -> int:
+    return text[position + offset] if 0 <= position + offset < len(text) else PAD
+
+
+@rule
+def _link_instruction(work: _Work, text: np.ndarray) -> None:
+    """Give a node the words round its mentions, and join each mention to the next in its sentence."""
+    previous = NONE
+    for position, symbol in enumerate(text):
+        node = work.nodes[symbol]
+        if symbol == work.lexicon.full_stop:
+            previous = NONE
+        if node == NONE:
+            continue
+        for role, offset in enumerate(CONTEXT):
+            near = _beside(text, position, offset)
+            if near != PAD:
+                word = near if work.nodes[near] == NONE else ENTITY
+                _add_words(work, work.links.node_words, NODE_WORDS, word, FIRST_CONTEXT + role, node)
+        if previous != NONE and previous != node:
+            _add_edge(work, previous, node, 0)
+        previous = node
+
+
+@rule
+def _echoes(text: np.ndarray, verb: int, entity: int) -> bool:
+    """Whether the instruction has this verb just before this entity, as in `slice the carrot`."""
+    for position, symbol in enumerate(text):
+        if symbol == entity:
+            for offset in CONTEXT:
+                if offset < 0 and _beside(text, position, offset) == verb:
+                    return True
+    return False
+
+
+@rule
 def _far_end(graph: np.ndarray, relation: int) -> int:
-    """The symbol that stands in `relation` to something that the agent stands in any relation to."""
+    """The symbol that stands in `relation` to where the agent is."""
     for own in graph:
         if own[0] == AGENT:
             for other in graph:
@@ -99,141 +192,53 @@ def _far_end(graph: np.ndarray, relation: int) -> int:
     return PAD
 
 
-@njit(cache=True)
-def _link_graph(
-    graph: np.ndarray,
-    lexicon: Lexicon,
-    hidden: np.ndarray,
-    nodes: np.ndarray,
-    node_words: np.ndarray,
-    edges: np.ndarray,
-    counts: tuple[int, int, int],
-) -> tuple[int, int, int]:
-    """Give each entity a node with its name and states, and each relation between two of them an edge."""
-    n_nodes, n_words, n_edges = counts
-    for t in range(len(graph)):
-        is_state = graph[t, 2] == lexicon.state_relation
-        for end in range(1 if is_state else 2):
-            symbol = graph[t, end]
-            if nodes[symbol] < counts[0]:
-                nodes[symbol] = n_nodes
-                if symbol == AGENT or not hidden[n_nodes]:
-                    n_words = _add_words(node_words, n_words, lexicon.words, symbol, NAME, n_nodes)
-                n_nodes += 1
-        if is_state:
-            n_words = _add_words(node_words, n_words, lexicon.words, graph[t, 1], STATE, nodes[graph[t, 0]])
-        else:
-            n_edges = _add_edge(
-                edges, n_edges, nodes[graph[t, 0]], nodes[graph[t, 1]], lexicon.kinds[graph[t, 2]]
-            )
-    return n_nodes, n_words, n_edges
+@rule
+def _link_action(work: _Work, a: int, action: np.ndarray, text: np.ndarray, graph: np.ndarray) -> None:
+    """Split an action into its pattern of words and the nodes of its arguments."""
+    words, which = work.links.action_words, 0
+    for k, symbol in enumerate(action):
+        entity, role = symbol, VERB + min(k, 1)
+        if work.lexicon.named[symbol] != NONE and which == 0:
+            entity = _far_end(graph, work.lexicon.named[symbol])
+            _add_words(work, words, ACTION_WORDS, RELATION, role, a)
+        elif symbol != PAD and work.nodes[symbol] == NONE:
+            _add_words(work, words, ACTION_WORDS, symbol, role, a)
+        if work.nodes[entity] != NONE:
+            source = work.nodes[entity] * ARGUMENTS + min(which, ARGUMENTS - 1)
+            _add(work, work.links.arguments, ARGUMENT_NODES, source, a)
+            which += 1
+            if work.mentioned[entity] and _echoes(text, action[0], entity):
+                _add_words(work, words, ACTION_WORDS, ECHO, VERB, a)
 
 
 @njit(cache=True)
-def _link_instruction(
-    text: np.ndarray,
-    lexicon: Lexicon,
-    nodes: np.ndarray,
-    first_node: int,
-    node_words: np.ndarray,
-    edges: np.ndarray,
-    counts: tuple[int, int],
-) -> tuple[int, int]:
-    """Give a node the words round its mentions, and join each mention to the next in its sentence."""
-    n_words, n_edges = counts
-    entity, previous = len(lexicon.words) - 2, NONE
-    for position, symbol in enumerate(text):
-        node = nodes[symbol]
-        if symbol == lexicon.full_stop:
-            previous = NONE
-        if node < first_node:
-            continue
-        for role, offset in enumerate(CONTEXT):
-            if 0 <= position + offset < len(text) and text[position + offset] != PAD:
-                near = text[position + offset]
-                word = entity if nodes[near] >= first_node else near
-                n_words = _add_words(node_words, n_words, lexicon.words, word, FIRST_CONTEXT + role, node)
-        if previous not in (NONE, node):
-            n_edges = _add_edge(edges, n_edges, previous, node, 0)
-        previous = node
-    return n_words, n_edges
-
-
-@njit(cache=True)
-def _link_actions(
-    actions: np.ndarray,
-    first_action: int,
-    graph: np.ndarray,
-    lexicon: Lexicon,
-    nodes: np.ndarray,
-    first_node: int,
-    action_words: np.ndarray,
-    arguments: np.ndarray,
-    counts: tuple[int, int],
-) -> tuple[int, int]:
-    """Split each action into its pattern of words and the nodes of its arguments."""
-    n_words, n_arguments = counts
-    relation = len(lexicon.words) - 1
-    for a in range(len(actions)):
-        which = 0
-        for k in range(actions.shape[1]):
-            word = symbol = actions[a, k]
-            if lexicon.named[symbol] != NONE and which == 0:
-                word, symbol = relation, _far_end(graph, lexicon.named[symbol])
-            if nodes[symbol] >= first_node:
-                source = nodes[symbol] * ARGUMENTS + min(which, ARGUMENTS - 1)
-                arguments[n_arguments, 0], arguments[n_arguments, 1] = source, first_action + a
-                n_arguments += 1
-                which += 1
-            if word == relation or (word != PAD and nodes[word] < first_node):
-                n_words = _add_words(
-                    action_words, n_words, lexicon.words, word, VERB + (k > 0), first_action + a
-                )
-    return n_words, n_arguments
-
-
-@njit(cache=True)
-def _find_links(
+def _link_batch(
     instructions: np.ndarray,
     triplets: np.ndarray,
     triplet_counts: np.ndarray,
     actions: np.ndarray,
     action_counts: np.ndarray,
-    lexicon: Lexicon,
-    hidden: np.ndarray,
-) -> tuple[np.ndarray, ...]:
-    most_words = lexicon.words.shape[1]
-    node_words = np.empty(((2 * len(triplets) + len(CONTEXT) * instructions.size) * most_words, 2), np.int64)
-    edges = np.empty((2 * (len(triplets) + instructions.size), 3), np.int64)
-    members = np.empty((2 * len(triplets), 3), np.int64)
-    agents = np.empty((len(instructions), 2), np.int64)
-    action_words = np.empty((actions.size * most_words, 2), np.int64)
-    arguments = np.empty((actions.size, 2), np.int64)
-    # By symbol, its latest node. Numbers only rise, so one below an observation's first node is stale.
-    nodes = np.full(len(lexicon.kinds), NONE)
-    n_nodes = n_node_words = n_edges = n_agents = n_action_words = n_arguments = t = a = 0
+    draws: np.ndarray,
+    dropout: float,
+    mention_dropout: float,
+    *fields: np.ndarray,
+) -> np.ndarray:
+    """`fields` are those of `Lexicon` and `Links`, apart: Numba is slow to take in a named tuple."""
+    lexicon, links = Lexicon(*fields[:5]), Links(*fields[5:])
+    symbols = len(lexicon.kinds)
+    work = _Work(lexicon, links, np.zeros(6, np.int64), np.full(symbols, NONE), np.zeros(symbols, np.int8))
+    t = a = 0
     for i, text in enumerate(instructions):
-        graph, own, first = triplets[t : t + triplet_counts[i]], actions[a : a + action_counts[i]], n_nodes
-        n_nodes, n_node_words, n_edges = _link_graph(
-            graph, lexicon, hidden, nodes, node_words, edges, (n_nodes, n_node_words, n_edges)
-        )
-        n_node_words, n_edges = _link_instruction(
-            text, lexicon, nodes, first, node_words, edges, (n_node_words, n_edges)
-        )
-        n_action_words, n_arguments = _link_actions(
-            own, a, graph, lexicon, nodes, first, action_words, arguments, (n_action_words, n_arguments)
-        )
-        for node in range(first, n_nodes):
-            members[node, 0], members[node, 1], members[node, 2] = node, i, 0
-        if nodes[AGENT] >= first:
-            agents[n_agents, 0], agents[n_agents, 1] = nodes[AGENT], i
-            n_agents += 1
-        t, a = t + len(graph), a + len(own)
-    return (
-        node_words[:n_node_words],
-        edges[:n_edges],
-        members[:n_nodes],
-        agents[:n_agents],
-        action_words[:n_action_words],
-        arguments[:n_arguments],
-    )
+        graph = triplets[t : t + triplet_counts[i]]
+        for symbol in text:
+            work.mentioned[symbol] = True
+        _link_graph(work, i, graph, draws, (dropout, mention_dropout))
+        _link_instruction(work, text)
+        for k in range(a, a + action_counts[i]):
+            _link_action(work, k, actions[k], text, graph)
+        t, a = t + len(graph), a + action_counts[i]
+        for symbol in text:
+            work.mentioned[symbol] = False
+        for triplet in graph:
+            work.nodes[triplet[0]] = work.nodes[triplet[1]] = NONE
+    return work.counts

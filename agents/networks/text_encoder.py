@@ -33,6 +33,13 @@ class SelfAttention(nn.Module):
         logits = (queries @ keys.mT / math.sqrt(keys.shape[-1])).masked_fill(~mask[:, None], -math.inf)
         return self.output(logits.softmax(dim=-1) @ contents)
 
+    def pooled(self, values: Tensor, mask: Tensor) -> Tensor:
+        """The masked mean of `forward`. All but the softmax is linear, so the mean can come first."""
+        of_queries, of_keys, of_contents = self.inputs.weight.chunk(3)
+        logits = values @ (of_queries.T @ of_keys / math.sqrt(values.shape[-1])) @ values.mT
+        weights = masked_mean(logits.masked_fill(~mask[:, None], -math.inf).softmax(dim=-1), mask)
+        return self.output((weights[..., None] * values).sum(dim=1) @ of_contents.T)
+
 
 class SeparableConvolution(nn.Module):
     def __init__(self, width: int) -> None:
@@ -46,7 +53,7 @@ class SeparableConvolution(nn.Module):
         image = (self.norm(values) * mask[..., None])[None].permute(0, 3, 1, 2)
         kernel = self.depthwise.weight[:, :, None]
         mixed = functional.conv2d(image, kernel, padding=(0, KERNEL // 2), groups=len(kernel))
-        return self.pointwise(mixed[0].permute(1, 2, 0)).relu()
+        return self.pointwise(mixed[0].permute(1, 2, 0)).relu_()
 
 
 class TextEncoder(nn.Module):

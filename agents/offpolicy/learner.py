@@ -84,7 +84,7 @@ class Learner(NeuralAgent):
 
     def train_step(self, progress: float) -> Report:
         epsilon = self.annealed(1.0, self.settings.epsilon_end, progress)
-        steps, episodes = self.rollout.step(self.choose(self.rollout.batch, epsilon=epsilon))
+        steps, episodes = self.rollout.step(self.explore(self.rollout.batch, epsilon))
         for episode in episodes:
             self.remember(episode)
         metrics = {"epsilon": epsilon}
@@ -92,6 +92,17 @@ class Learner(NeuralAgent):
             self.counts["ticks"] += 1
             metrics |= {name: value.item() for name, value in self.learn(progress).items()}
         return Report(steps, [e.points for e in episodes], sum(e.success for e in episodes), metrics)
+
+    def explore(self, batch: Batch, epsilon: float) -> np.ndarray:
+        """The agent's own choice, or with probability ε a random one among those that it allows."""
+        preferences = self.host_preferences(batch)
+        logits = np.where(preferences > -np.inf, 0.0, -np.inf)
+        if self.settings.explore_by_verb:
+            owners, actions = np.nonzero(logits == 0)
+            verbs = batch.actions[batch.first_actions[owners] + actions, 0]
+            _, groups, sizes = np.unique(owners << 16 | verbs, return_inverse=True, return_counts=True)
+            logits[owners, actions] = -np.log(sizes[groups])
+        return np.where(self.rng.random(len(batch)) < epsilon, self.draw(logits), self.choose(preferences))
 
     def remember(self, episode: Episode) -> None:
         if (

@@ -16,6 +16,8 @@ def load(run_dir: str | os.PathLike[str], env: Any, *, device: str = "cpu", seed
         seed: Of the agent's sampling. The default is the run's.
     """
     require_extra("agents", "torch", "safetensors")
+    from verbgym.agents.devices import choose_device
+
     folder = RunFolder(run_dir)
     config, weights = folder.read_config(), folder.read_weights()
     agent = config.make_agent(env, choose_device(device), seed)
@@ -27,14 +29,3 @@ def load(run_dir: str | os.PathLike[str], env: Any, *, device: str = "cpu", seed
             f"{folder.weights} does not fit its {folder.config.name} and this env: {cause}"
         ) from error
     return agent
-
-
-def choose_device(name: str) -> str:
-    import torch
-
-    if name == "auto":
-        return "cuda" if torch.cuda.is_available() else "cpu"
-    gpus = torch.cuda.device_count()
-    if name not in ["cpu", *(["cuda"] if gpus else []), *(f"cuda:{i}" for i in range(gpus))]:
-        raise InputError(f"there is no device {name!r} here, where torch sees {gpus} GPUs; use auto or cpu")
-    return name

@@ -25,7 +25,6 @@ def paper_network(env: str) -> Values:
         "network": "gata",
         "width": 64,
         "rounds": 6,
-        "name_dropout": 0.0,
     }
 
 
@@ -46,6 +45,7 @@ def paper_learner(env: str) -> Values:
         "episode_filter": 0.1,
         "target_copies": episodes // 500,
         "epsilon_end": 0.1,
+        "explore_by_verb": False,
         "anneal": 20_000 / episodes,
     }
 
