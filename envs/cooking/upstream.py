@@ -4,12 +4,11 @@ TextWorld reads the score and the ending from the game. Its facts and commands c
 model of the world, which we mend in the few places where it parts from the game.
 """
 
-import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from verbgym.envs.cooking.compiler import story_file
-from verbgym.envs.cooking.game import PLAYER, Game
+from verbgym.envs.cooking.game import HEAT_FOR, PLAYER, Game
 from verbgym.envs.cooking.generator import TEXTWORLD_LOCK, textworld
 from verbgym.envs.cooking.rules import DIRECTIONS, STATES
 from verbgym.envs.cooking.tasks import thing_order
@@ -25,8 +24,7 @@ _RANKS = {predicate: rank for rank, predicate in enumerate([*_PLACES, *STATES, *
 class TextWorldPlayer:
     def __init__(self, game: Game) -> None:
         path = story_file(game)
-        with TEXTWORLD_LOCK, warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Game .* is not fully supported")  # Jericho, of any new game
+        with TEXTWORLD_LOCK:
             self._env = textworld.start(str(path), textworld.EnvInfos(last_action=True))
         state = self._env.reset()
         self._game, self._score = game, 0
@@ -67,6 +65,8 @@ class TextWorldPlayer:
         doors = {(names[0], names[2]): names[1] for predicate, names in facts if predicate == "link"}
         for predicate, (subject, *others) in facts:
             if predicate not in _RANKS or subject not in self._order:
+                continue
+            if predicate in HEAT_FOR and ("burned", [subject]) in facts:
                 continue
             if predicate in STATES:
                 owner, triplet = subject, (subject, predicate, "is")

@@ -12,9 +12,10 @@ from verbgym.envs.errors import InputError, check_choice, require_extra
 from verbgym.envs.text.decoder import Decoder
 from verbgym.envs.text.domain import Domain
 from verbgym.envs.text.engine import FastEngine
-from verbgym.envs.text.rendering import render_image, render_text
+from verbgym.envs.text.rendering import render_text
 from verbgym.envs.text.tasks import SPLITS
 from verbgym.envs.text.upstream import UpstreamEngine
+from verbgym.envs.text.vocabulary import AGENT
 
 METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array"], "render_fps": 2}
 _OPTIONS = ("split", "backend", "reward", "on_invalid", "render_mode")
@@ -118,7 +119,13 @@ class TextEnvBase:
     def _frame(self, slot: int) -> Any:
         if self.render_mode is None:
             return None
-        episode = self._engine.episodes[slot]
-        draw = render_text if self.render_mode == "ansi" else render_image
+        seen, episode = self._strings(slot), self._engine.episodes[slot]
         score = f"{episode['score']} / {self._tasks.tasks[episode['task']].max_score}"
-        return draw(**self._strings(slot), score=score)
+        if self.render_mode == "ansi":
+            return render_text(**seen, score=score)
+        from verbgym.envs.text.picture import render_image
+
+        fresh = FastEngine(self._domain, self._tasks, 1)
+        fresh.start(np.array([episode["task"]], np.int64))
+        start = self._decoder.decode(fresh.observe(0))["triplets"]
+        return render_image(seen["instruction"], score, seen["triplets"], start, self.vocabulary[AGENT])

@@ -1,8 +1,6 @@
-"""An observation as text or as a picture."""
+"""An observation as text."""
 
 from collections.abc import Sequence
-
-import numpy as np
 
 from verbgym.envs.text.domain import Triplet
 
@@ -11,9 +9,3 @@ def render_text(instruction: str, triplets: Sequence[Triplet], actions: Sequence
     facts = [f"  {subject} {relation} {target}" for subject, target, relation in triplets]
     commands = [f"  {i:3} {command}" for i, command in enumerate(actions)]
     return "\n".join([instruction, f"score: {score}", "world:", *facts, "actions:", *commands, ""])
-
-
-def render_image(
-    instruction: str, triplets: Sequence[Triplet], actions: Sequence[str], score: str
-) -> np.ndarray:
-    raise NotImplementedError

@@ -1,0 +1,72 @@
+"""Triplets as rooms on a grid, and as things nested in one another."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import count
+from math import ceil, sqrt
+
+from verbgym.envs.text.domain import Triplet
+from verbgym.envs.text.vocabulary import STATE_RELATION
+
+Cell = tuple[int, int]  # column, row
+
+STEPS = {"north_of": (0, -1), "south_of": (0, 1), "east_of": (1, 0), "west_of": (-1, 0)}
+_WITHIN, _HOLDS = ("in", "on", "at", "inside"), "holds"
+
+
+class FloorPlan:
+    def __init__(self, triplets: Sequence[Triplet], agent: str) -> None:
+        self.agent = agent
+        self.states: dict[str, list[str]] = defaultdict(list)
+        self.exits: dict[str, dict[str, str]] = defaultdict(dict)
+        """By room and bearing, the room or the door that lies there."""
+        self.ties: dict[str, list[str]] = defaultdict(list)
+        """By relation, what else the agent is tied to, such as the things that it is close to."""
+        holders: dict[str, list[tuple[str, str]]] = defaultdict(list)
+        for subject, target, relation in triplets:
+            if relation == STATE_RELATION:
+                self.states[subject].append(target)
+            elif relation in STEPS:
+                self.exits[target][relation] = subject
+            elif relation in _WITHIN:
+                holders[subject].append((target, relation))
+            elif relation == _HOLDS:
+                holders[target].append((subject, relation))
+            elif subject == agent:
+                self.ties[relation].append(target)
+
+        outermost = {holder for own in holders.values() for holder, _ in own} - holders.keys()
+        self.rooms = sorted(outermost | self.exits.keys())
+        self.contents: dict[str, list[tuple[str, str]]] = defaultdict(list)
+        """By holder, its things and their relation to it. A thing is listed under its innermost holder."""
+        for thing, own in sorted(holders.items()):
+            holder, relation = min(own, key=lambda pair: pair[0] in outermost)
+            self.contents[holder].append((thing, relation))
+
+    def things(self, holder: str) -> list[str]:
+        return [thing for thing, _ in self.contents[holder] if thing != self.agent]
+
+    def ways(self, room: str) -> Iterator[tuple[str, str, str | None]]:
+        """The bearing of each neighbouring room, that room, and the door between them if there is one."""
+        for bearing, beyond in self.exits[room].items():
+            if beyond in self.rooms:
+                yield bearing, beyond, None
+            else:
+                sides = (other for other in self.rooms if beyond in self.exits[other].values())
+                yield from ((bearing, other, beyond) for other in sides if other != room)
+
+    def cells(self) -> dict[str, Cell]:
+        """Rooms lie as their bearings say. Without bearings they fill a square."""
+        cells: dict[str, Cell] = {}
+        side = ceil(sqrt(len(self.rooms)))
+
+        def place(room: str, column: int, row: int) -> None:
+            cells[room] = next((x, row) for x in count(column) if (x, row) not in cells.values())
+            for bearing, neighbour, _ in self.ways(room):
+                if neighbour not in cells:
+                    place(neighbour, cells[room][0] + STEPS[bearing][0], row + STEPS[bearing][1])
+
+        for i, room in enumerate(self.rooms):
+            if room not in cells:
+                place(room, i % side, i // side)
+        return cells
