@@ -66,13 +66,13 @@ def _fits(value: Any, hint: Any) -> bool:
 class NetworkSettings(Settings):
     network: Literal["linking", "gata"] = "linking"
     """The linking network matches symbols across instruction, graph and actions. GATA's pools them."""
-    width: int = ranged(48, 2)
+    width: int = ranged(32, 2)
     """Of the hidden layers."""
     rounds: int = ranged(3, 1)
     """Of message passing."""
     name_dropout: float = ranged(0.0, 0, 1)
     """Linking network: the share of nodes whose name is hidden in an update."""
-    mention_dropout: float = ranged(0.5, 0, 1)
+    mention_dropout: float = ranged(1.0, 0, 1)
     """The same, for the nodes that the instruction mentions."""
 
 
@@ -80,19 +80,21 @@ class NetworkSettings(Settings):
 class LearnerSettings(NetworkSettings):
     envs: int = ranged(64, 1)
     """Episodes played side by side."""
-    batch_size: int = ranged(128, 1)
+    batch_size: int = ranged(64, 1)
     updates: float = ranged(2.0, SMALLEST)
     """For each step of the vector env; 0.5 is one on every second step."""
     warmup: float = ranged(0.02, 0, 1)
     """The share of the run before the first update."""
     optimizer: Literal["adam", "radam"] = "adam"
-    learning_rate: float = ranged(2e-3, 0)
+    learning_rate: float = ranged(4e-3, 0)
     final_learning_rate: float = ranged(2e-4, 0)
     """The critic's rate falls linearly to this."""
     max_grad_norm: float = ranged(5.0, SMALLEST)
     gamma: float = ranged(0.9, 0, 1)
-    max_n_step: int = ranged(1, 1)
-    """Each sampled return looks from 1 to this many steps ahead."""
+    max_n_step: int = ranged(3, 1)
+    """The most steps that a sampled return looks ahead."""
+    cut_returns: bool = True
+    """A return looks as far as it can before the next random action. Otherwise its length is drawn."""
     replay_size: int = ranged(100_000, 1000)
     """In observations."""
     priority_exponent: float = ranged(0.6, 0, 1)
@@ -100,11 +102,11 @@ class LearnerSettings(NetworkSettings):
     """The exponent β of the importance weights, which rises to 1."""
     episode_filter: float = ranged(0.0, 0)
     """Leave out of the replay an episode whose mean reward is under this times the replay's."""
-    target_updates: int = ranged(50, 1)
+    target_updates: int = ranged(20, 1)
     """Copy the targets after this many updates."""
     target_copies: int | None = ranged(None, 1)
     """Copy the targets this many times in the run, in place of `target_updates`."""
-    epsilon_end: float = ranged(0.05, 0, 1)
+    epsilon_end: float = ranged(0.2, 0, 1)
     """The share of random actions, which starts at 1."""
     explore_by_verb: bool = True
     """A random action is of a random verb. Otherwise the verbs with many arguments crowd out the others."""
@@ -155,9 +157,9 @@ class CsmSettings(TrufLLSettings, AdaptationSettings):
 
 @dataclass(frozen=True)
 class KlSettings(PriorSettings):
-    alpha_start: float = ranged(0.03, SMALLEST)
+    alpha_start: float = ranged(0.1, SMALLEST)
     """α, the weight of the KL divergence from the prior."""
-    alpha_end: float = ranged(0.005, SMALLEST)
+    alpha_end: float = ranged(0.02, SMALLEST)
     target_kl: float | None = ranged(None, SMALLEST)
     """Tune α toward this mean divergence, in nats, in place of its schedule."""
     actor_reads_q: bool = True

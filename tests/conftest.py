@@ -1,8 +1,14 @@
 import os
+import re
 from pathlib import Path
 
+import gymnasium as gym
 import pytest
 from hypothesis import settings
+
+import verbgym.envs  # noqa: F401
+
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests' tensors are too small to share out
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -15,3 +21,34 @@ def data_dir():
     if not folder or not Path(folder).is_dir():
         pytest.skip("VERBGYM_DATA does not name a folder of public data")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def tiny_lms(tmp_path_factory):
+    """Folders of a small encoder and a small decoder with random weights, which know the cooking words."""
+    import torch
+    import transformers
+
+    text = " ".join(gym.make("TextWorldCooking-D2-v0").unwrapped.vocabulary).lower()
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *sorted(set(re.findall(r"\w+|\S", text)))]
+    tokenizer = transformers.BertTokenizer(vocab={word: i for i, word in enumerate(words)})
+    configs = {
+        "encoder": transformers.DistilBertConfig(
+            vocab_size=len(words), n_layers=2, n_heads=2, dim=16, hidden_dim=32
+        ),
+        "decoder": transformers.GPT2Config(vocab_size=len(words), n_layer=2, n_head=2, n_embd=16),
+    }
+    folders = {}
+    for kind, config in configs.items():
+        torch.manual_seed(0)
+        folders[kind] = str(tmp_path_factory.mktemp(kind))
+        transformers.AutoModel.from_config(config).save_pretrained(folders[kind])
+        tokenizer.save_pretrained(folders[kind])
+    return folders
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("VERBGYM_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield

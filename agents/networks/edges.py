@@ -90,14 +90,19 @@ def _max_gradients(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The first edge that reaches a maximum takes its whole gradient."""
     zero = values.dtype.type(0)
-    unclaimed = np.where(out > zero, grad, zero)
-    value_grads, gain_grads = np.zeros_like(values), np.zeros_like(gains)
-    for edge in edges:
-        row, largest, gain, left = values[edge[0]], out[edge[1]], gains[edge[2]], unclaimed[edge[1]]
-        row_grad, gain_grad = value_grads[edge[0]], gain_grads[edge[2]]
-        for c in range(len(row)):
-            claimed = left[c] if row[c] * gain[c] == largest[c] else zero
-            left[c] -= claimed
-            row_grad[c] += claimed * gain[c]
-            gain_grad[c] += claimed * row[c]
+    unclaimed, value_grads, gain_grads = grad.copy(), np.zeros_like(values), np.zeros_like(gains)
+    for e in range(len(edges)):
+        # Unsigned indices need no check for wrapping round, which lets the inner loop be vectorised.
+        source, target, kind = np.uintp(edges[e, 0]), np.uintp(edges[e, 1]), np.uintp(edges[e, 2])
+        for c in range(np.uintp(values.shape[1])):
+            value, gain, largest, left = (
+                values[source, c],
+                gains[kind, c],
+                out[target, c],
+                unclaimed[target, c],
+            )
+            claimed = left if (value * gain == largest) & (largest > zero) else zero
+            unclaimed[target, c] = left - claimed
+            value_grads[source, c] += claimed * gain
+            gain_grads[kind, c] += claimed * value
     return value_grads, gain_grads

@@ -17,6 +17,8 @@ class Episode:
     states: list[State] = field(default_factory=list)
     actions: list[int] = field(default_factory=list)
     rewards: list[float] = field(default_factory=list)
+    random: list[bool] = field(default_factory=list)
+    """Whether each action was exploration, and not the agent's choice."""
     terminated: bool = False
     points: float = 0.0
     success: bool = False
@@ -54,16 +56,22 @@ class Rollout:
         self.batch = Batch.from_obs(envs.reset(seed=seed)[0])
         self.running = [Episode([state]) for state in self.batch.states()]
 
-    def step(self, actions: np.ndarray) -> tuple[int, list[Episode]]:
+    def step(self, actions: np.ndarray, random: np.ndarray) -> tuple[int, list[Episode]]:
         """Return how many envs took a step rather than reset, and the episodes that ended."""
         obs, rewards, terminated, truncated, info = self.envs.step(actions)
         self.batch = Batch.from_obs(obs)
         steps = 0
-        for episode, state, action, reward in zip(
-            self.running, self.batch.states(), actions.tolist(), rewards.tolist(), strict=True
+        for episode, state, action, at_random, reward in zip(
+            self.running,
+            self.batch.states(),
+            actions.tolist(),
+            random.tolist(),
+            rewards.tolist(),
+            strict=True,
         ):
             if episode.states:
                 episode.actions.append(action)
+                episode.random.append(at_random)
                 episode.rewards.append(reward)
                 steps += 1
             episode.states.append(state)

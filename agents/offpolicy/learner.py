@@ -69,7 +69,7 @@ class Learner(NeuralAgent):
         self.optimizer = Optimizer(
             self.critic, settings.learning_rate, settings.max_grad_norm, settings.optimizer
         )
-        self.replay = Replay(settings.replay_size, settings.priority_exponent)
+        self.replay = Replay(settings)
         # Env i takes the seed plus i, so runs with neighbouring seeds would share most of their tasks.
         self.rollout = Rollout(make_envs(settings.envs), seed=int(self.rng.integers(2**31)))
         self.counts = {"ticks": 0, "updates": 0, "copies": 0}
@@ -84,7 +84,8 @@ class Learner(NeuralAgent):
 
     def train_step(self, progress: float) -> Report:
         epsilon = self.annealed(1.0, self.settings.epsilon_end, progress)
-        steps, episodes = self.rollout.step(self.explore(self.rollout.batch, epsilon))
+        random = self.rng.random(self.settings.envs) < epsilon
+        steps, episodes = self.rollout.step(self.explore(self.rollout.batch, random), random)
         for episode in episodes:
             self.remember(episode)
         metrics = {"epsilon": epsilon}
@@ -93,8 +94,8 @@ class Learner(NeuralAgent):
             metrics |= {name: value.item() for name, value in self.learn(progress).items()}
         return Report(steps, [e.points for e in episodes], sum(e.success for e in episodes), metrics)
 
-    def explore(self, batch: Batch, epsilon: float) -> np.ndarray:
-        """The agent's own choice, or with probability ε a random one among those that it allows."""
+    def explore(self, batch: Batch, random: np.ndarray) -> np.ndarray:
+        """The agent's own choice, or where `random` is set any of the actions that it allows."""
         preferences = self.host_preferences(batch)
         logits = np.where(preferences > -np.inf, 0.0, -np.inf)
         if self.settings.explore_by_verb:
@@ -102,7 +103,7 @@ class Learner(NeuralAgent):
             verbs = batch.actions[batch.first_actions[owners] + actions, 0]
             _, groups, sizes = np.unique(owners << 16 | verbs, return_inverse=True, return_counts=True)
             logits[owners, actions] = -np.log(sizes[groups])
-        return np.where(self.rng.random(len(batch)) < epsilon, self.draw(logits), self.choose(preferences))
+        return np.where(random, self.draw(logits), self.choose(preferences))
 
     def remember(self, episode: Episode) -> None:
         if (
@@ -117,9 +118,7 @@ class Learner(NeuralAgent):
         self.optimizer.set_rate(_between(settings.learning_rate, settings.final_learning_rate, progress))
         beta = _between(settings.importance_start, 1.0, progress)
         for _ in range(self.due(settings.updates)):
-            sample = self.replay.sample(
-                settings.batch_size, self.rng, settings.gamma, settings.max_n_step, beta
-            )
+            sample = self.replay.sample(settings.batch_size, self.rng, beta)
             errors, metrics = self.update(sample)
             outcomes.append((sample.slots, errors))
             self.counts["updates"] += 1

@@ -8,6 +8,7 @@ from numba import njit
 from verbgym.agents.batch import Batch, State
 from verbgym.agents.offpolicy.episodes import Episode, pack_states, unpack_states
 from verbgym.agents.protocol import Tree
+from verbgym.agents.settings import LearnerSettings
 
 _LEAST_ERROR = 1e-3  # so that every step can be drawn again
 
@@ -26,11 +27,13 @@ class Sample:
 class Replay:
     """A ring of whole episodes. An episode's last observation takes a slot too, but is never drawn."""
 
-    def __init__(self, capacity: int, priority_exponent: float) -> None:
-        self.capacity, self.exponent = capacity, priority_exponent
+    def __init__(self, settings: LearnerSettings) -> None:
+        self.settings = settings
+        self.capacity = capacity = settings.replay_size
         self.states: list[State] = []
         self.actions = np.zeros(capacity, np.int32)
         self.rewards = np.zeros(capacity, np.float32)
+        self.random = np.zeros(capacity, bool)
         self.steps_left = np.zeros(capacity, np.int32)
         self.terminated = np.zeros(capacity, bool)
         self.tree = np.zeros(2 << (capacity - 1).bit_length())  # sums of priorities; leaves in the upper half
@@ -48,6 +51,7 @@ class Replay:
         self.step_count += length - int(np.count_nonzero(self.steps_left[slots]))
         self.reward_sum += sum(episode.rewards) - float(self.rewards[slots].sum())
         self.actions[slots], self.rewards[slots] = [*episode.actions, 0], [*episode.rewards, 0]
+        self.random[slots] = [*episode.random, False]
         self.steps_left[slots], self.terminated[slots] = np.arange(length, -1, -1), episode.terminated
         _set_priorities(self.tree, slots, self.top_priority * (self.steps_left[slots] > 0))
 
@@ -56,11 +60,16 @@ class Replay:
             state = State(share(text, text), share(triplets, triplets), share(actions, actions), count)
             self.states[slot : slot + 1] = [state]
 
-    def sample(self, size: int, rng: np.random.Generator, gamma: float, max_n: int, beta: float) -> Sample:
+    def sample(self, size: int, rng: np.random.Generator, beta: float = 1.0) -> Sample:
+        gamma, ahead = self.settings.gamma, np.arange(self.settings.max_n_step)
         slots = _find_slots(self.tree, (np.arange(size) + rng.random(size)) / size * self.tree[1])
-        n = np.minimum(rng.integers(1, max_n + 1, size), self.steps_left[slots])
-        ahead = np.arange(max_n)
-        rewards = self.rewards[(slots[:, None] + ahead) % self.capacity] * (ahead < n[:, None])
+        window = (slots[:, None] + ahead) % self.capacity
+        if self.settings.cut_returns:  # as in Watkins's Q(λ)
+            n = 1 + (~self.random[window[:, 1:]]).cumprod(axis=1).sum(axis=1)
+        else:
+            n = rng.integers(1, len(ahead) + 1, size)
+        n = np.minimum(n, self.steps_left[slots])
+        rewards = self.rewards[window] * (ahead < n[:, None])
         ended = self.terminated[slots] & (n == self.steps_left[slots])
         weights = self.tree[len(self.tree) // 2 + slots] ** -beta
         return Sample(
@@ -74,7 +83,7 @@ class Replay:
         )
 
     def set_errors(self, slots: np.ndarray, errors: np.ndarray) -> None:
-        priorities = (np.abs(errors).astype(np.float64) + _LEAST_ERROR) ** self.exponent
+        priorities = (np.abs(errors).astype(np.float64) + _LEAST_ERROR) ** self.settings.priority_exponent
         if np.isfinite(priorities).all():  # the run stops on a loss that is not; the tree must stay sound
             _set_priorities(self.tree, slots, priorities)
             self.top_priority = max(self.top_priority, float(priorities.max()))
@@ -83,10 +92,10 @@ class Replay:
         return Batch.from_states([self.states[slot] for slot in slots.tolist()])
 
     def state_dict(self) -> Tree:
-        return {**vars(self), "states": pack_states(self.states)}
+        return {**vars(self), "settings": None, "states": pack_states(self.states)}
 
     def load_state_dict(self, state: Tree) -> None:
-        vars(self).update(state, states=unpack_states(state["states"]))
+        vars(self).update(state, settings=self.settings, states=unpack_states(state["states"]))
 
 
 @njit(cache=True)

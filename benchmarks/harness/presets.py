@@ -41,6 +41,7 @@ def paper_learner(env: str) -> Values:
         "learning_rate": 1e-3,
         "final_learning_rate": 1e-3,
         "max_n_step": 1 if _is_tidying(env) else 3,
+        "cut_returns": False,
         "replay_size": 500_000,
         "episode_filter": 0.1,
         "target_copies": episodes // 500,

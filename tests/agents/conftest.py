@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import gymnasium as gym
 import pytest
 
-import verbgym.envs  # noqa: F401
+from verbgym.benchmarks.harness.catalog import find_benchmark
+from verbgym.benchmarks.harness.evaluation import make_envs
 
 
 @pytest.fixture
@@ -17,3 +20,34 @@ def played():
         return envs, obs
 
     return play
+
+
+@pytest.fixture
+def trainee(tiny_lms):
+    """Gives a small agent that is ready to train, by default on the toy task: one game of D1."""
+
+    def make(name, env="TextWorldCooking-D1-v0", preset="fast", games=1, device="cpu", **changes):
+        benchmark = find_benchmark(name)
+        settings = benchmark.defaults(env, preset)
+        small = {"envs": 16, "batch_size": 32, "width": 16, "rounds": 2, "lm": tiny_lms["encoder"]}
+        small = {key: value for key, value in small.items() if hasattr(settings, key)}
+        config = benchmark.configure(
+            env, preset, 0, replace(settings, **small | changes), {"train_games": games}
+        )
+        agent = config.make_agent(make_envs(config, 1), device)
+        agent.start_training(lambda count, **options: make_envs(config, count, **options))
+        return agent
+
+    return make
+
+
+@pytest.fixture
+def train():
+    def run(agent, steps, start=0.0, end=1.0):
+        done, reports = 0, []
+        while done < steps:
+            reports.append(agent.train_step(start + (end - start) * done / steps))
+            done += reports[-1].steps
+        return reports
+
+    return run

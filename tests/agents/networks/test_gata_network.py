@@ -44,7 +44,9 @@ def encode_graph(net, vocabulary, triplets):
     adjacency[relations.index("self")] = torch.eye(len(vocabulary))
     for subject, target, relation in triplets:
         a, b = vocabulary.index(subject), vocabulary.index(target)
-        adjacency[relations.index(relation), a, b] = adjacency[relations.index(f"{relation} reverse"), b, a] = 1
+        adjacency[relations.index(relation), a, b] = adjacency[
+            relations.index(f"{relation} reverse"), b, a
+        ] = 1
 
     def features(names, own):
         means = [words_of(net, name).mean(dim=0) if name else torch.zeros(net.width) for name in names]

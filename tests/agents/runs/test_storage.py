@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from verbgym.agents.runs.storage import load_tree, save_tree
+from verbgym.envs.errors import InputError
+
+LEAVES = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text() | st.binary()
+KEYS = st.text(st.sampled_from("a/#0"), max_size=3) | st.integers(0, 2)
+TREES = st.recursive(
+    LEAVES, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=3)
+)
+
+
+@given(tree=st.dictionaries(KEYS, TREES, max_size=4))
+def test_any_tree_comes_back(tmp_path_factory, tree):
+    path = tmp_path_factory.getbasetemp() / "tree"
+    save_tree(path, tree)
+    assert load_tree(path) == tree
+
+
+def test_arrays_and_tensors_keep_their_kind(tmp_path):
+    shared = torch.arange(6.0).view(2, 3)
+    save_tree(tmp_path / "tree", {"a": shared, "b": shared.T, "c": np.arange(4, dtype=np.int16)[::-1]})
+    tree = load_tree(tmp_path / "tree")
+    assert torch.equal(tree["a"], shared) and torch.equal(tree["b"], shared.T)
+    np.testing.assert_array_equal(tree["c"], np.array([3, 2, 1, 0], np.int16), strict=True)
+
+
+@pytest.mark.parametrize("length", [0, 5, 40, -1])
+def test_a_cut_off_file_is_named(tmp_path, length):
+    path = tmp_path / "tree"
+    save_tree(path, {"a": torch.ones(100)})
+    path.write_bytes(path.read_bytes()[:length])
+    with pytest.raises(InputError, match=f"{path} is cut off or damaged"):
+        load_tree(path)
+
+
+def test_a_pickle_is_refused(tmp_path):
+    torch.save({"a": torch.ones(1)}, tmp_path / "tree")
+    with pytest.raises(InputError, match="damaged"):
+        load_tree(tmp_path / "tree")
