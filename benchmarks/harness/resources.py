@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from verbgym.envs.errors import InputError
+from verbgym.envs.errors import InputError, require_extra
 
 
 @dataclass(frozen=True)
@@ -13,7 +13,11 @@ class Resources:
     """Torch's CPU threads. The same seed gives the same run only with the same number."""
     checkpoint_seconds: float = 30.0
     """How often the state that a run resumes from is saved."""
+    tensorboard: bool = False
+    """Also log the metrics for TensorBoard, in the run folder."""
 
     def __post_init__(self) -> None:
         if self.threads < 1:
             raise InputError(f"threads must be at least 1, not {self.threads}")
+        if self.tensorboard:
+            require_extra("tensorboard", "tensorboard")

@@ -31,7 +31,15 @@ from verbgym.benchmarks.harness.resources import Resources
 ROWS_PER_VALIDATION = 5
 VALIDATION_REPEATS = 3
 _FEWEST_STEPS_BETWEEN_ROWS = 200
-_CURVE_KEYS = ("step", "seconds", "train_points", "train_success_rate", "valid_points", "valid_success_rate")
+_CURVE_KEYS = (
+    "step",
+    "episodes",
+    "seconds",
+    "train_points",
+    "train_success_rate",
+    "valid_points",
+    "valid_success_rate",
+)
 
 Watcher = Callable[[float, History], None]
 """Is told the progress, from 0 to 1, after each piece of training."""
@@ -63,6 +71,8 @@ def train(
         stack.enter_context(folder.claim(config))
         if not folder.finished:  # another process may have finished it meanwhile
             run = Run(agent, folder, valid)
+            if resources.tensorboard:
+                watch = stack.enter_context(_with_event_log(watch, folder))
             run.train(resources.checkpoint_seconds, watch)
             scores = {split: asdict(evaluate_run(folder, config, split, device)) for split in splits}
             _finish(run, config, scores, {"device": device, "threads": resources.threads})
@@ -181,6 +191,18 @@ def _finish(run: Run, config: RunConfig, scores: dict[str, Any], machine: dict[s
 
 def _rounded(value: float | None) -> float | None:
     return None if value is None else round(value, 4)
+
+
+@contextmanager
+def _with_event_log(watch: Watcher, folder: RunFolder) -> Iterator[Watcher]:
+    from verbgym.benchmarks.harness.event_log import EventLog
+
+    def log_and_watch(progress: float, history: History) -> None:
+        log.update(history)
+        watch(progress, history)
+
+    with closing(EventLog(folder.path / "tensorboard")) as log:
+        yield log_and_watch
 
 
 @contextmanager
