@@ -38,7 +38,7 @@ class CandidatePolicy(MaskableActorCriticPolicy):
         >>> import gymnasium as gym
         >>> from sb3_contrib import MaskablePPO
         >>> env = gym.make("verbgym.envs:TextWorldCooking-D1-v0")
-        >>> model = MaskablePPO(CandidatePolicy, env, policy_kwargs={"vocabulary": env.unwrapped.vocabulary})
+        >>> model = MaskablePPO(CandidatePolicy, env, policy_kwargs=CandidatePolicy.options(env))
     """
 
     def __init__(
@@ -47,7 +47,7 @@ class CandidatePolicy(MaskableActorCriticPolicy):
         action_space: spaces.Discrete,
         lr_schedule: Schedule,
         vocabulary: Vocabulary,
-        settings: NetworkSettings = NetworkSettings(),  # noqa: B008
+        settings: NetworkSettings,
     ) -> None:
         BasePolicy.__init__(self, observation_space, action_space)  # the parent would build an MLP
         self.vocabulary, self.settings = vocabulary, settings
@@ -55,6 +55,12 @@ class CandidatePolicy(MaskableActorCriticPolicy):
         self.scorer = ActorCritic(settings, vocabulary)
         self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), eps=1e-5, fused=True)
         self.rng = np.random.default_rng(int(torch.randint(2**62, ())))
+
+    @staticmethod
+    def options(env: Any, **settings: Any) -> dict[str, Any]:
+        """The `policy_kwargs` for a single or native vector env, with any fields of `NetworkSettings`."""
+        # SB3 would save the vocabulary alone as JSON, and load a bare list. With settings, it pickles.
+        return {"vocabulary": env.unwrapped.vocabulary, "settings": NetworkSettings(**settings)}
 
     def _judge(self, obs: Any, action_masks: Any = None) -> tuple[Any, Tensor]:
         """The distribution, and the state's value: that of each action, weighted by the policy."""
