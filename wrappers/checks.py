@@ -1,0 +1,21 @@
+"""What the wrappers of the text envs ask of the env inside them."""
+
+from typing import Any
+
+from gymnasium import spaces
+from gymnasium.vector import VectorEnv
+
+from verbgym.envs.errors import InputError
+
+
+def require_text_env(wrapper: object, env: Any) -> None:
+    name = type(wrapper).__name__
+    if isinstance(env, VectorEnv):
+        raise InputError(
+            f'{name} wraps a single env; use gym.make_vec(..., vectorization_mode="sync", wrappers=[{name}])'
+        )
+    if not hasattr(env.unwrapped, "vocabulary"):
+        raise InputError(f"{name} needs an env with text actions")
+    space = env.observation_space
+    if not (isinstance(space, spaces.Dict) and isinstance(space.spaces.get("triplets"), spaces.Box)):
+        raise InputError(f"{name} needs array observations; apply it before the wrapper that changes them")
