@@ -11,6 +11,8 @@ from verbgym.envs.errors import InputError, MissingExtraError, check_choice, req
 COMMANDS = {
     "train": "train an agent on an env, or resume a run",
     "eval": "score a trained agent",
+    "play": "play in the terminal, or watch a trained agent",
+    "export": "write expert or agent episodes as a Minari data set",
     "fit-learn": "fit LEARN, the model behind language reward shaping",
     "make-games": "write a set of cooking games from any tw-cooking settings",
     "speed": "time the envs and the learners beside their peers",

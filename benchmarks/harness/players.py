@@ -1,0 +1,44 @@
+"""The single env, and the trained agent in it, that `play` and `export` are asked for."""
+
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+
+from verbgym.agents import Agent, load
+from verbgym.agents.runs.folder import RunFolder
+from verbgym.benchmarks.harness.catalog import _absolute, check_env, has_splits
+from verbgym.benchmarks.harness.env_flags import EnvFlags
+from verbgym.benchmarks.harness.evaluation import HORIZON
+from verbgym.envs.errors import InputError, require_extra
+
+
+def choose_env(env_id: str | None, run: Path | None, split: str, tasks: EnvFlags) -> gym.Env:
+    """Without an id or flags, the env is the one that the run trained on."""
+    options: dict[str, Any] = {name: _absolute(name, value) for name, value in tasks.options().items()}
+    if run is not None:
+        config = RunFolder(run).read_config()
+        env_id = env_id or config.env
+        if env_id == config.env and not options:
+            options = config.env_options
+    if env_id is None:
+        raise InputError("give an env's id, or --agent with a run folder")
+    check_env(env_id)
+    if not has_splits(env_id):
+        if tasks.options() or split != "train":
+            raise InputError(f"{env_id} is one task, with no splits or task options")
+        return gym.make(env_id, **options)
+    return gym.make(env_id, **options, split=split, max_episode_steps=HORIZON)
+
+
+def load_player(run: Path, env: gym.Env, seed: int | None) -> Agent:
+    require_extra("agents", "torch", "safetensors")
+    from verbgym.agents.devices import set_up_cpu
+
+    set_up_cpu(1)
+    return load(run, env, seed=seed)
+
+
+def check_seed(seed: int | None) -> None:
+    if seed is not None and seed < 0:
+        raise InputError(f"a seed cannot be negative, and this one is {seed}")
