@@ -1,0 +1,121 @@
+"""The scripts in examples/, on small budgets, and what docs/your-code.md promises about them."""
+
+import json
+import re
+import runpy
+import shutil
+import sys
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+from verbgym.benchmarks.main import main
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+D1 = "TextWorldCooking-D1-v0"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def run_script(name, *args):
+        monkeypatch.setattr(sys, "argv", [name, *map(str, args)])
+        names = runpy.run_path(str(EXAMPLES / name), run_name="__main__")
+        return capsys.readouterr().out, names
+
+    return run_script
+
+
+def test_every_example_has_a_test():
+    assert {f"test_{script.stem}" for script in EXAMPLES.glob("*.py")} <= globals().keys()
+
+
+def test_sb3_stock(run):
+    out, _ = run("sb3_stock.py", "--steps", 128, "--workers", 1)
+    assert re.findall(r"(\w+): \d\.\d\d points", out) == ["PPO", "DQN", "MaskablePPO"]
+
+
+@pytest.mark.parametrize("name", ["PPO", "DQN", "MaskablePPO"])
+def test_stock_algorithms_on_plain_make(name):
+    import sb3_contrib
+    import stable_baselines3
+
+    algorithm = getattr(stable_baselines3, name, sb3_contrib.MaskablePPO)
+    options = {"buffer_size": 200} if name == "DQN" else {"n_steps": 64, "n_epochs": 1}
+    invalid = []
+
+    def note(variables, _):
+        invalid.append(variables["infos"][0]["invalid_action"])
+        return True
+
+    algorithm("MultiInputPolicy", gym.make(D1), seed=0, **options).learn(128, note)
+    assert len(invalid) == 128
+    assert name != "MaskablePPO" or not any(invalid)
+
+
+def test_sb3_candidates(run):
+    import torch
+    from sb3_contrib import MaskablePPO
+
+    from verbgym.agents.ppo import CandidatePolicy
+
+    out, names = run("sb3_candidates.py", "--steps", 1024)
+    assert "of 4 points" in out
+    policy = names["model"].policy
+    policy.save("policy.pt")
+    obs, _ = gym.make_vec(D1, 16).reset(seed=0)
+
+    def probabilities(policy):
+        policy.set_training_mode(False)
+        return policy.get_distribution(policy.obs_to_tensor(obs)[0]).distribution.probs
+
+    for loaded in (MaskablePPO.load("candidates.zip").policy, CandidatePolicy.load("policy.pt")):
+        assert torch.equal(probabilities(loaded), probabilities(policy))
+        assert np.array_equal(*(one.predict(obs, deterministic=True)[0] for one in (loaded, policy)))
+    assert MaskablePPO.load("candidates.zip", gym.make(D1), n_steps=128).learn(128).num_timesteps == 128
+
+
+def test_plain_pytorch(run):
+    out, _ = run("plain_pytorch.py", "--steps", 25_000)
+    before, after = map(int, re.findall(r"(\d+)%", out))
+    assert after > before + 30
+
+
+def test_own_agent(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    shutil.copy(EXAMPLES / "own_agent.py", tmp_path)
+    flags = ["--env", D1, "--out", "run", "--steps", "10000", "--validations", "1", "--gamma", "0.75"]
+    main(["train", "own_agent:WordAgent", *flags])
+    assert json.loads(Path("run/config.json").read_text())["settings"]["gamma"] == 0.75
+    capsys.readouterr()
+    main(["eval", "run", "--split", "valid", "--json"])
+    score = json.loads(capsys.readouterr().out)
+    assert score["episodes"] == 200
+    assert score["success_rate"] > 0.5
+
+
+def test_llm_agent(run, tiny_lms, tmp_path):
+    folder = shutil.copytree(tiny_lms["decoder"], tmp_path / "chat")
+    (folder / "chat_template.jinja").write_text("{{ messages[0].content }}")
+    out, _ = run("llm_agent.py", "--model", folder, "--steps", 2)
+    assert out.count(" -> ") == 2
+    assert out.endswith("of 4 points\n")
+
+
+def test_wrappers_tour(run, tiny_lms):
+    out, _ = run("wrappers_tour.py", "--lm", tiny_lms["encoder"])
+    plain, gata, _, partial = np.array(re.findall(r"(\d+) triplets, (\d+) actions", out), int)
+    assert partial[0] < plain[0]
+    assert gata[1] < plain[1]
+
+
+def test_offline_data(run, tmp_path, monkeypatch):
+    pytest.importorskip("minari")
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    out, _ = run("offline_data.py", "--episodes", 2)
+    assert out.startswith("2 episodes")
+    assert out.endswith("eat meal: 1\n")
