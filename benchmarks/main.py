@@ -15,6 +15,8 @@ COMMANDS = {
     "export": "write expert or agent episodes as a Minari data set",
     "fit-learn": "fit LEARN, the model behind language reward shaping",
     "make-games": "write a set of cooking games from any tw-cooking settings",
+    "sweep": "train a suite or a grid of runs, here or on a Ray cluster",
+    "report": "make tables, curves and a page from a folder of runs",
     "speed": "time the envs and the learners beside their peers",
     "fetch": "download a public data set",
 }

@@ -1,0 +1,144 @@
+"""The learning curves of one section: a panel for each env, a line for each row of the tables."""
+
+import io
+import math
+import re
+import textwrap
+import zlib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps, rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, MaxNLocator
+
+from verbgym.benchmarks.report.document import Picture
+from verbgym.benchmarks.report.runs import Group
+from verbgym.benchmarks.report.sections import Section, Variant, level, sort_names
+from verbgym.benchmarks.report.tables import counts_successes
+
+_STYLE: Any = {
+    "text.parse_math": False,
+    "text.usetex": False,
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
+_DASHES = ["-", "--", "-."]
+
+
+@dataclass(frozen=True)
+class Plot:
+    name: str
+    key: str
+    """Of a run's curve."""
+    axis: str
+    caption: str
+    window: int = 1
+    """Of the moving average, in rows."""
+    split: str | None = None
+    """On which the agents that do not learn are scored, as level lines."""
+
+
+_VALID = Plot("valid", "valid_points", "points on valid", "Points on valid.", split="valid")
+_TRAINING = Plot(
+    "training",
+    "train_points",
+    "points per training episode",
+    "Points of the training episodes, exploration included, as a moving average of 10 rows.",
+    window=10,
+)
+_ADAPTATION = Plot(
+    "adaptation",
+    "train_points",
+    "points per training episode",
+    "The same, for an adapted prior (mipo) and a frozen one (gata-kl).",
+    window=10,
+)
+_SUCCESSES = Plot("successes", "successes", "successful episodes so far", "Successes during training.")
+
+
+def make_pictures(section: Section) -> list[Picture]:
+    plots = {_VALID: section.variants}
+    plots[_SUCCESSES if counts_successes(section) else _TRAINING] = section.variants
+    pair = [variant for variant in section.variants if variant.agent in ("mipo", "gata-kl")]
+    if len({variant.agent for variant in pair}) == 2 and _TRAINING in plots:
+        plots[_ADAPTATION] = pair
+    with rc_context(_STYLE):
+        pictures = [_picture(section, plot, variants) for plot, variants in plots.items()]
+    return [picture for picture in pictures if picture]
+
+
+def mean_curve(group: Group, key: str, window: int) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
+    """Steps, mean and deviation. Seeds log at other steps, so this keeps to the range that all cover."""
+    series = [run.series(key) for run in group.runs]
+    if not all(len(steps) for steps, _ in series):
+        return None
+    first, last = max(steps[0] for steps, _ in series), min(steps[-1] for steps, _ in series)
+    at = np.linspace(first, max(first, last), max(len(steps) for steps, _ in series))
+    lines = np.array([np.interp(at, steps, _moving_average(values, window)) for steps, values in series])
+    return at, lines.mean(axis=0), lines.std(axis=0, ddof=len(lines) > 1)
+
+
+def _moving_average(values: np.ndarray, window: int) -> np.ndarray:
+    sums = np.convolve(values, np.ones(window))[: len(values)]
+    return sums / np.minimum(np.arange(1, len(values) + 1), window)
+
+
+def _picture(section: Section, plot: Plot, variants: list[Variant]) -> Picture | None:
+    groups = [group for variant in variants for group in variant.groups.values()]
+    envs = sort_names(group.env for group in groups if mean_curve(group, plot.key, plot.window))
+    if not envs:
+        return None
+    across = 2 if len(envs) == 4 else min(len(envs), 3 if len(envs) < 10 else 5)
+    down = math.ceil(len(envs) / across)
+    height = (2.9 if across < 5 else 2.0) * down + 0.5 + 0.2 * math.ceil(len(variants) / 2)
+    figure = Figure(figsize=(10 if across > 1 else 7, height), layout="constrained")
+    lines = {}
+    for number, env in enumerate(envs, 1):
+        axes = figure.add_subplot(down, across, number)
+        for variant in variants:
+            index = section.variants.index(variant)  # so that a row has one colour in every picture
+            if env in variant.groups and (line := _draw(axes, plot, variant.groups[env], index)):
+                lines[index] = line
+        axes.set(title=level(env), xlabel="env steps", xlim=(0, None))
+        axes.set_ylabel(plot.axis if (number - 1) % across == 0 else "")
+        axes.xaxis.set(major_formatter=EngFormatter(sep=""), major_locator=MaxNLocator(4))
+        axes.grid(alpha=0.25)
+    labels = [textwrap.fill(section.variants[index].label, 50, max_lines=3) for index in sorted(lines)]
+    columns = max(1, min(6, int(figure.get_figwidth() * 13) // (min(max(map(len, labels)), 50) + 6)))
+    figure.legend(
+        [lines[index] for index in sorted(lines)],
+        labels,
+        loc="outside lower center",
+        ncols=columns,
+        frameon=False,
+    )
+    figure.suptitle(textwrap.shorten(section.title, 90))
+    png = io.BytesIO()
+    figure.savefig(png, format="png", dpi=120)
+    caption = f"{plot.caption} Lines are means over seeds, and bands are ± half a standard deviation."
+    return Picture(f"{_file_stem(section.title)}-{plot.name}.png", caption, png.getvalue())
+
+
+def _draw(axes: Axes, plot: Plot, group: Group, index: int) -> Any:
+    colour = colormaps["tab10"](index % 10)
+    if not group.learns:
+        points = [run.scores[plot.split]["points"] for run in group.runs if plot.split in run.scores]
+        return axes.axhline(float(np.mean(points)), color=colour, linestyle=":") if points else None
+    if not (curve := mean_curve(group, plot.key, plot.window)):
+        return None
+    steps, mean, deviation = curve
+    axes.fill_between(
+        steps, mean - deviation / 2, mean + deviation / 2, color=colour, alpha=0.18, linewidth=0
+    )
+    marker = "o" if steps[0] == steps[-1] else ""
+    return axes.plot(steps, mean, color=colour, linestyle=_DASHES[index // 10 % 3], marker=marker)[0]
+
+
+def _file_stem(title: str) -> str:
+    """Stable as runs are added, so that a page can link to it."""
+    stem = re.sub(r"[^a-z0-9]+", "-", title.lower().replace(",", "").replace(" preset ", " ")).strip("-")
+    return f"{stem[:60]}-{zlib.crc32(title.encode(errors='replace')) & 0xFFFFFF:06x}"

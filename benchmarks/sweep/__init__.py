@@ -1,0 +1,1 @@
+"""Many runs from one grid, on local processes or on a Ray cluster."""

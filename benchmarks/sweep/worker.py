@@ -1,0 +1,36 @@
+"""What a worker does with one job, on this machine or on a node of a cluster."""
+
+import gc
+import time
+
+from verbgym.benchmarks.harness.history import History
+from verbgym.benchmarks.harness.resources import Resources
+from verbgym.benchmarks.sweep.jobs import Ending, Job, Listener, Progress
+
+_SECONDS_BETWEEN_EVENTS = 0.5
+
+
+def thread_limits(threads: int) -> dict[str, str]:
+    """Environment variables for the libraries that would each take every core."""
+    return {f"{library}_NUM_THREADS": str(threads) for library in ("OMP", "MKL", "OPENBLAS", "RAYON")}
+
+
+def run_job(job: Job, resources: Resources, tell: Listener) -> Ending:
+    told_at = time.monotonic()
+
+    def watch(progress: float, history: History) -> None:
+        nonlocal told_at
+        if time.monotonic() - told_at >= _SECONDS_BETWEEN_EVENTS:
+            tell(Progress(job.name, progress))
+            told_at = time.monotonic()
+
+    tell(Progress(job.name, 0.0))
+    try:
+        from verbgym.benchmarks.harness.training import train
+
+        train(job.config, job.folder, resources, watch)
+    except Exception as error:
+        return Ending.of_error(job.name, error)
+    finally:
+        gc.collect()  # the next job of this worker needs the memory of this one's replay
+    return Ending(job.name)
