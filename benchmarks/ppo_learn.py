@@ -10,12 +10,12 @@ from verbgym.envs.montezuma import is_montezuma
 
 
 def fast(env: str) -> ShapingSettings:
-    return _shaped(env, ppo.fast(env), scale=0.3)
+    return _shaped(env, ppo.fast(env), scale=0.3, encoder="words" if is_montezuma(env) else "scratch")
 
 
 def paper(env: str) -> ShapingSettings:
     """The original chooses λ from 1, 0.1 and 0.01 on the other tasks; this is the middle one."""
-    return _shaped(env, ppo.paper(env), scale=0.1)
+    return _shaped(env, ppo.paper(env), scale=0.1, mixup=0.0)
 
 
 def _shaped(env: str, plain: Settings, **shaping: Any) -> ShapingSettings:

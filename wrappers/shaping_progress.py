@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium import Env, spaces
-from gymnasium.vector import VectorEnv
+from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
 from numba import njit
 
 from verbgym.envs.errors import InputError
@@ -42,7 +42,7 @@ class Progress:
         if not isinstance(actions, spaces.Discrete):
             raise InputError(f"shaping needs a Discrete action space, not {actions}")
         is_text = isinstance(observations, spaces.Dict) and {"actions", "triplets"} <= observations.keys()
-        self.vocabulary: Vocabulary | None = ask(env, "vocabulary")[0] if is_text else None
+        self.vocabulary: Vocabulary | None = ask(env, "vocabulary", [0])[0] if is_text else None
         self.frequencies = np.zeros((size, len(self.vocabulary or range(actions.n))), np.float32)
         self.instructions = [""] * size
         self.steps = np.zeros(size, np.int64)
@@ -91,13 +91,15 @@ class Progress:
         return _difference(potentials, self._potentials, self.steps, terminated, gamma)
 
 
-def ask(env: Env | VectorEnv, name: str) -> Sequence[Any]:
-    """An attribute of each of the env's members or, for a method, its result."""
+def ask(env: Env | VectorEnv, name: str, slots: Sequence[int]) -> list[Any]:
+    """An attribute of some of the env's members or, for a method, its result."""
     inner = env.unwrapped
-    if isinstance(inner, VectorEnv) and hasattr(inner, "call"):
-        return inner.call(name)
-    value = getattr(inner, name)
-    return [value() if callable(value) else value]
+    if isinstance(inner, AsyncVectorEnv):
+        answers = inner.call(name)
+        return [answers[slot] for slot in slots]
+    members = inner.envs if isinstance(inner, SyncVectorEnv) else [inner]
+    values = [getattr(members[slot].unwrapped, name) for slot in slots]
+    return [value() if callable(value) else value for value in values]
 
 
 def first_text(candidates: Iterable[Any]) -> str:

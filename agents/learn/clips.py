@@ -23,6 +23,7 @@ class Kind(IntEnum):
 @dataclass(frozen=True)
 class Pairs:
     kinds: np.ndarray  # (P,)
+    relatedness: np.ndarray  # (P,) float32, from 0 to 1
     frequencies: np.ndarray  # (P, width) float32
     sentences: np.ndarray  # (P,) places among the sentences that were asked for
     states: np.ndarray | None  # (P, window, ...)
@@ -38,6 +39,8 @@ class Clips:
     """If given, a span needs `MIN_MOVES` of these actions."""
     decoys: np.ndarray | None = None
     """(C, D, T + 1, width) totals of random commands in the same states. With None, random is uniform."""
+    graded: bool = False
+    """Whether a longer part of a clip is more related, so that the potential rises on the way to a win."""
     states: np.ndarray | None = None  # (C, S, ...) a state after every `stride` steps
     stride: int = 1
     window: int = 1
@@ -48,34 +51,54 @@ class Clips:
         """(N,) whether a sentence's clip has a span that counts."""
         return self._is_lively(self.totals[self.described, self.lengths[self.described]])
 
-    def pairs(self, chosen: np.ndarray, spans: int, kinds: Sequence[Kind], rng: np.random.Generator) -> Pairs:
-        """Try `spans` spans for each sentence. One that counts gives a related pair and one of `kinds`."""
+    def pairs(
+        self,
+        chosen: np.ndarray,
+        spans: int,
+        kinds: Sequence[Kind],
+        rng: np.random.Generator,
+        mixup: float = 0,
+    ) -> Pairs:
+        """Try `spans` spans for each sentence. One that counts gives a related pair and one of `kinds`.
+
+        A share `mixup` of the pairs is blended with random play, and is that much less related.
+        """
         own = np.arange(len(chosen)).repeat(spans)
         other = rng.integers(len(chosen), size=len(own))
         clips, other_clips = self.described[chosen[own]], self.described[chosen[other]]
         starts, ends = np.sort(rng.integers(self.lengths[clips] + 1, size=(2, len(own))), axis=0)
         counts = self.totals[clips, ends] - self.totals[clips, starts]
         keep = self._is_lively(counts) & (clips != other_clips)
+        rows = np.tile(np.flatnonzero(keep), 2)
         own, other, clips, other_clips, starts, ends, counts = (
-            array[keep] for array in (own, other, clips, other_clips, starts, ends, counts)
+            array[rows] for array in (own, other, clips, other_clips, starts, ends, counts)
         )
-        kind = rng.choice(kinds, len(own))
-        if self.decoys is None:
-            random = rng.random(counts.shape)
-        else:
-            draws = rng.integers(self.decoys.shape[1], size=len(own))
-            random = self.decoys[clips, draws, ends] - self.decoys[clips, draws, starts]
-        both = np.concatenate([counts, np.where((kind == Kind.RANDOM)[:, None], random, counts)])
-        state_clips = np.concatenate([clips, np.where(kind == Kind.OTHER_STATE, other_clips, clips)])
+        kind = np.concatenate([np.full(keep.sum(), Kind.RELATED), rng.choice(kinds, keep.sum())])
+        played, random = _shares(counts), _shares(self._random_counts(clips, starts, ends, rng))
+        purity = np.where(rng.random(len(kind)) < mixup, rng.random(len(kind)), 1) * (kind != Kind.RANDOM)
         return Pairs(
-            kinds=np.concatenate([np.full_like(kind, Kind.RELATED), kind]),
-            frequencies=(both / both.sum(axis=1, keepdims=True)).astype(np.float32),
-            sentences=np.concatenate([own, np.where(kind == Kind.SWAPPED, other, own)]),
-            states=self._states(state_clips, np.tile(starts, 2), np.tile(ends, 2)),
+            kinds=kind,
+            relatedness=(purity * self._fullness(clips, starts, ends) * (kind == Kind.RELATED)).astype(
+                np.float32
+            ),
+            frequencies=(random + purity[:, None] * (played - random)).astype(np.float32),
+            sentences=np.where(kind == Kind.SWAPPED, other, own),
+            states=self._states(np.where(kind == Kind.OTHER_STATE, other_clips, clips), starts, ends),
         )
 
+    def _fullness(self, clips: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray | float:
+        return (1 + (ends - starts) / self.lengths[clips]) / 2 if self.graded else 1.0
+
+    def _random_counts(
+        self, clips: np.ndarray, starts: np.ndarray, ends: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        if self.decoys is None:
+            return rng.random((len(clips), self.totals.shape[2]))
+        draws = rng.integers(self.decoys.shape[1], size=len(clips))
+        return self.decoys[clips, draws, ends] - self.decoys[clips, draws, starts]
+
     def _is_lively(self, counts: np.ndarray) -> np.ndarray:
-        return counts[:, self.moves].sum(axis=1) >= MIN_MOVES if self.moves else counts.any(axis=1)
+        return counts[:, self.moves].sum(axis=1) >= MIN_MOVES if self.moves else counts.sum(axis=1) > 0
 
     def _states(self, clips: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray | None:
         """A short span repeats its first state, as a young episode does."""
@@ -91,6 +114,10 @@ class Clips:
 class Corpus:
     train: Clips
     valid: Clips
+
+
+def _shares(counts: np.ndarray) -> np.ndarray:
+    return counts / counts.sum(axis=1, keepdims=True)
 
 
 def stack_padded(arrays: Sequence[np.ndarray]) -> np.ndarray:

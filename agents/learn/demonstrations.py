@@ -42,5 +42,6 @@ def _play(env: gym.Env, graphs: bool, rng: np.random.Generator) -> Clips:
         totals(commands),
         np.array([len(episode) for episode in commands]),
         decoys=np.stack(np.split(totals(decoys), len(commands))),
+        graded=True,
         states=stack_padded(states) if graphs else None,
     )

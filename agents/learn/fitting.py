@@ -1,10 +1,9 @@
 """From an env's id to a folder with a fitted LEARN model."""
 
-import re
+import hashlib
 import shutil
 import sys
 import uuid
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
@@ -22,7 +21,7 @@ from verbgym.agents.learn.clips import Clips, Corpus
 from verbgym.agents.learn.demonstrations import demonstrate
 from verbgym.agents.learn.encoders import UNKNOWN, WordEncoder, load_lm
 from verbgym.agents.learn.model import Card, Learn
-from verbgym.agents.learn.settings import Encoder, FitSettings
+from verbgym.agents.learn.settings import FitSettings
 from verbgym.agents.learn.symbols import SymbolReader, Symbols
 from verbgym.agents.learn.vae import Vae, draw_reconstructions, train_vae
 from verbgym.agents.learn.words import VECTOR_WIDTH, glove_vectors, lm_vectors, split_words
@@ -51,9 +50,13 @@ def fit_learn(env_id: str, out: str | Path, settings: FitSettings) -> Learn:
 
         symbols, vocabulary = model.card.symbols, progress.vocabulary
         reader = SymbolReader(symbols, vocabulary) if symbols and vocabulary else None
-        updates = settings.updates or (300 if reader else 1500)
+        updates = settings.updates or (300 if reader else 1500 if settings.data else 600)
         training.train(
-            training.Examples(model.network, corpus.train, reader), updates, settings.learning_rate, rng
+            training.Examples(model.network, corpus.train, reader),
+            updates,
+            settings.learning_rate,
+            settings.mixup,
+            rng,
         )
         scores = training.accuracies(training.Examples(model.network, corpus.valid, reader))
         model.card = replace(model.card, fit={"settings": asdict(settings), "accuracies": scores})
@@ -61,19 +64,19 @@ def fit_learn(env_id: str, out: str | Path, settings: FitSettings) -> Learn:
     return model.eval()
 
 
-def built_in_model(env_id: str, encoder: Encoder, state: bool) -> Learn:
-    """The model of `fit_learn`'s defaults. It is fitted on first use, and kept in the cache."""
+def built_in_model(env_id: str, settings: FitSettings) -> Learn:
+    """A model of the env's own episodes. It is fitted on first use, and kept in the cache."""
     if is_montezuma(env_id):
         env_id = "Montezuma-Task1-v0"  # the clips are the same for every task
-    name = re.sub(r"[^\w.-]", "_", f"{env_id}-{encoder}{'-state' * state}")
     # Other code would fit another model, and a run must not depend on what the cache happens to hold.
-    code = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
-    folder = cache_dir() / "learn" / f"{name}-{code:08x}"
+    code = [path.read_text("utf-8") for path in sorted(Path(__file__).parent.glob("*.py"))]
+    key = hashlib.sha256(repr([env_id, settings, code]).encode()).hexdigest()
+    folder = cache_dir() / "learn" / key[:16]
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):
         if not folder.exists():
             print(f"Fitting LEARN, once, into {folder}", file=sys.stderr)
-            fit_learn(env_id, folder, FitSettings(encoder=encoder, state=state))
+            fit_learn(env_id, folder, settings)
     return Learn.load(folder)
 
 
@@ -114,7 +117,7 @@ def _thumbnails(clips: Clips) -> np.ndarray:
 
 def _with_latents(clips: Clips, vae: Vae) -> Clips:
     assert clips.states is not None
-    return replace(clips, states=np.stack([vae.latents(thumbnails) for thumbnails in clips.states]))
+    return replace(clips, states=np.stack(list(map(vae.frozen_encoder(), clips.states))))
 
 
 @contextmanager

@@ -16,13 +16,14 @@ STRIDE_STEPS = 10
 
 def thumbnail(screen: np.ndarray) -> np.ndarray:
     """(SIDE, SIDE, 3) of the nearest pixels of an RGB picture."""
-    return screen.reshape(-1, 3).take(_nearest(*screen.shape[:2]), axis=0)
+    return screen.take(_nearest(*screen.shape[:2]))
 
 
 @cache
 def _nearest(height: int, width: int) -> np.ndarray:
     centres = (np.arange(SIDE) + 0.5) / SIDE
-    return (centres * height).astype(int)[:, None] * width + (centres * width).astype(int)
+    pixels = (centres * height).astype(int)[:, None] * width + (centres * width).astype(int)
+    return 3 * pixels[..., None] + np.arange(3)
 
 
 def filmed_clips(

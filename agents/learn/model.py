@@ -44,15 +44,11 @@ class Card:
 
 
 class Learn(nn.Module):
-    """Give it to `LanguageShaping` or `VectorLanguageShaping` as the potential.
-
-    Attributes:
-        temperature: The logit is divided by this. Above 1, the potential still tells poor play from worse.
-    """
+    """Give it to `LanguageShaping` or `VectorLanguageShaping` as the potential."""
 
     def __init__(self, card: Card) -> None:
         super().__init__()
-        self.card, self.temperature = card, 1.0
+        self.card = card
         encoder = (
             SentenceEncoder(card.lm, card.vector_width)
             if card.encoder == "sentence"
@@ -67,11 +63,9 @@ class Learn(nn.Module):
     def bind(self, progress: Progress) -> LearnPotential:
         """The potential for one wrapper."""
         self._check_actions(progress)
-        if not self.temperature > 0:
-            raise InputError(f"the temperature must be above 0, not {self.temperature}")
         symbols, vocabulary = self.card.symbols, progress.vocabulary
         reader = SymbolReader(symbols, vocabulary) if symbols and vocabulary else None
-        return LearnPotential(self.eval().network, self.temperature, progress, reader, self.vae)
+        return LearnPotential(self.eval().network, progress, reader, self.vae)
 
     def _check_actions(self, progress: Progress) -> None:
         symbols, vocabulary, width = self.card.symbols, progress.vocabulary, progress.frequencies.shape[1]

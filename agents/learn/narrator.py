@@ -67,7 +67,7 @@ def find_event(rams: Sequence[bytes]) -> Event:
 
 def narrate(events: Sequence[Event], rng: np.random.Generator) -> str:
     def pick(options: Sequence[str]) -> str:
-        return options[rng.integers(len(options))] if options else ""
+        return options[int(rng.integers(len(options)))] if options else ""
 
     # People often leave a pause out.
     told = [event for event in events if not event[0].startswith("wait") or rng.random() < 0.5] or events

@@ -1,5 +1,7 @@
 """LEARN's classifier, and a copy of it that is quick on the few rows of one env step."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from numba import njit
@@ -55,12 +57,12 @@ class FoldedRelatedness:
     def state_terms(self, states: np.ndarray) -> np.ndarray:
         return _run_mlp(states, self._states)
 
-    def potentials(self, actions: np.ndarray, terms: np.ndarray, temperature: float) -> np.ndarray:
-        return _potentials(actions, terms, temperature, self._actions, *self._classifier)
+    def potentials(self, actions: np.ndarray, terms: np.ndarray) -> np.ndarray:
+        return _potentials(actions, terms, self._actions, *self._classifier)
 
 
-def _fold(layers: nn.Sequential) -> Layers:
-    linears = [nn.utils.fuse_linear_bn_eval(layers[i], layers[i + 1]) for i in (0, 3)] + [layers[6]]  # type: ignore[arg-type]
+def _fold(layers: Any) -> Layers:
+    linears = [nn.utils.fuse_linear_bn_eval(layers[i], layers[i + 1]) for i in (0, 3)] + [layers[6]]
     return tuple(
         part.detach().contiguous().numpy() for layer in linears for part in (layer.weight.T, layer.bias)
     )
@@ -92,9 +94,7 @@ def _run_mlp(inputs: np.ndarray, layers: Layers) -> np.ndarray:
 
 
 @njit(cache=True)
-def _potentials(
-    actions: np.ndarray, terms: np.ndarray, temperature: float, tower: Layers, *classifier: np.ndarray
-) -> np.ndarray:
+def _potentials(actions: np.ndarray, terms: np.ndarray, tower: Layers, *classifier: np.ndarray) -> np.ndarray:
     hidden = _dense(_run_mlp(actions, tower) + terms, classifier[0], classifier[1], True)
     logits = _dense(hidden, classifier[2], classifier[3], True)[:, 0]
-    return np.tanh(logits / (2 * temperature))  # P(related) − P(unrelated)
+    return np.tanh(logits / 2)  # P(related) − P(unrelated)

@@ -19,10 +19,10 @@ class FrameHistory:
 
     def __init__(self, vae: Vae, folded: FoldedRelatedness, progress: Progress) -> None:
         try:
-            ask(progress.env, "screen")
+            ask(progress.env, "screen", [0])
         except AttributeError:
             raise InputError("a LEARN model that reads frames needs an env with a screen() method") from None
-        self._vae, self._folded = vae, folded
+        self._encode, self._folded = vae.frozen_encoder(), folded
         progress.memory["latents"] = np.zeros((len(progress.steps), WINDOW, LATENTS), np.float32)
         progress.memory["terms"] = np.zeros((len(progress.steps), WIDTH), np.float32)
 
@@ -30,8 +30,9 @@ class FrameHistory:
         """The state's term for each episode, after taking a frame of those that are due one."""
         steps, latents, terms = progress.steps.tolist(), progress.memory["latents"], progress.memory["terms"]
         if due := [slot for slot, step in enumerate(steps) if step % STRIDE_STEPS == 1]:
-            screens = ask(progress.env, "screen")
-            newest = self._vae.latents(np.array([thumbnail(screens[slot]) for slot in due]))
+            newest = self._encode(
+                np.array([thumbnail(screen) for screen in ask(progress.env, "screen", due)], np.float32)
+            )
             for slot, latest in zip(due, newest, strict=True):
                 history = latents[slot]
                 history[:-1] = history[1:] if steps[slot] > 1 else latest
@@ -46,13 +47,12 @@ class LearnPotential:
     def __init__(
         self,
         network: Relatedness,
-        temperature: float,
         progress: Progress,
         reader: SymbolReader | None,
         vae: Vae | None,
     ) -> None:
         self._encoder, self._folded = network.encoder, FoldedRelatedness(network)
-        self._temperature, self._reader = float(temperature), reader
+        self._reader = reader
         self._frames = vae and FrameHistory(vae, self._folded, progress)
         self._reads_graphs = reader is not None and network.states is not None
         self._known: dict[str, np.ndarray] = {}
@@ -69,7 +69,7 @@ class LearnPotential:
                 terms = terms + self._folded.state_terms(self._reader.graphs(triplets, self._instructions))
         elif self._frames:
             terms = terms + self._frames.terms(progress)
-        return self._folded.potentials(actions, terms, self._temperature)
+        return self._folded.potentials(actions, terms)
 
     @torch.no_grad()
     def _read(self, instructions: list[str]) -> None:

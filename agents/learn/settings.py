@@ -22,9 +22,12 @@ class FitSettings:
     state: bool = False
     """Also read the state: a text env's graph, or else a VAE's latents of five frames."""
     updates: int | None = None
-    """By default 1,500, or 300 on a text env."""
+    """By default 1,500 on annotations, 600 on recorded clips and 300 on a text env."""
     learning_rate: float = 3e-3
     """Adam's peak rate."""
+    mixup: float = 0.5
+    """The share of training pairs that are blended with random play, so that the potential grades an
+    exploring agent. The original has 0."""
     clips: int = 1000
     """How many clips of Montezuma's Revenge to record."""
     vae_updates: int = 1000
@@ -32,6 +35,8 @@ class FitSettings:
 
     def __post_init__(self) -> None:
         check_choice("encoder", self.encoder, get_args(Encoder))
+        if not 0 <= self.mixup <= 1:
+            raise InputError(f"mixup must be from 0 to 1, not {self.mixup}")
         if self.glove is not None and self.encoder != "words":
             raise InputError("only the encoder `words` reads a GloVe file")
         for name, least in {

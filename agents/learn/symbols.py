@@ -14,7 +14,7 @@ import numpy as np
 from verbgym.agents.learn.clips import Clips
 from verbgym.envs.text.vocabulary import AGENT, PAD, STATE_RELATION, Vocabulary, split_symbols
 
-RECURRING = 0.25  # of the tasks
+_OFTEN_USED, _MOSTLY_OFFERED = 0.25, 0.75  # shares of the tasks: by the expert, and among random commands
 _ROLES = 3  # of a triplet's subject or object: nothing special, the agent, or mentioned
 
 
@@ -30,11 +30,11 @@ class Symbols:
     @classmethod
     def find(cls, clips: Clips, vocabulary: Vocabulary) -> Self:
         assert clips.decoys is not None
-        met = (clips.totals[:, -1] + clips.decoys[:, :, -1].sum(axis=1)) > 0
+        used, offered = clips.totals[:, -1] > 0, clips.decoys[:, :, -1].any(axis=1)
+        common = (used.mean(axis=0) >= _OFTEN_USED) | (offered.mean(axis=0) >= _MOSTLY_OFFERED)
         mentioned = np.stack([_mentions(sentence, vocabulary) for sentence in clips.sentences])
         # A symbol that is now mentioned and now not is a name, however common.
-        steady = mentioned.all(axis=0) | ~mentioned.any(axis=0)
-        recurring = np.flatnonzero(steady & (met.mean(axis=0) >= RECURRING))
+        recurring = np.flatnonzero(common & (mentioned.all(axis=0) | ~mentioned.any(axis=0)))
         facts = () if clips.states is None else np.unique(_facts(clips.states, vocabulary))
         return cls([vocabulary[i] for i in recurring], [vocabulary[i] for i in facts if i != PAD])
 

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from verbgym.agents.learn.clips import Clips, Kind
+from verbgym.agents.learn.clips import Clips, Kind, Pairs
 from verbgym.agents.learn.network import Relatedness
 from verbgym.agents.learn.symbols import SymbolReader
 
@@ -24,23 +24,30 @@ class Examples:
         self._prepared = network.encoder.prepare(clips.sentences)
 
     def logits(
-        self, chosen: np.ndarray, spans: int, negatives: Sequence[Kind], rng: np.random.Generator
-    ) -> tuple[Tensor, np.ndarray]:
-        """The network's logits for fresh pairs of the chosen sentences, and the pairs' kinds."""
-        pairs = self.clips.pairs(chosen, spans, negatives, rng)
+        self,
+        chosen: np.ndarray,
+        spans: int,
+        negatives: Sequence[Kind],
+        rng: np.random.Generator,
+        mixup: float = 0,
+    ) -> tuple[Tensor, Pairs]:
+        """The network's logits for fresh pairs of the chosen sentences, and the pairs."""
+        pairs = self.clips.pairs(chosen, spans, negatives, rng, mixup)
         actions, states = pairs.frequencies, pairs.states
         if not len(actions):
-            return torch.zeros(0), pairs.kinds
+            return torch.zeros(0), pairs
         if self._reader:
             texts = [self.clips.sentences[i] for i in chosen[pairs.sentences]]
             actions = self._reader.actions(actions, texts)
             states = None if states is None else self._reader.graphs(states[:, 0], texts)
         instructions = self.network.encoder(self._prepared[chosen])[pairs.sentences]
         flat_states = None if states is None else torch.from_numpy(states).flatten(1)
-        return self.network(torch.from_numpy(actions), instructions, flat_states), pairs.kinds
+        return self.network(torch.from_numpy(actions), instructions, flat_states), pairs
 
 
-def train(examples: Examples, updates: int, learning_rate: float, rng: np.random.Generator) -> None:
+def train(
+    examples: Examples, updates: int, learning_rate: float, mixup: float, rng: np.random.Generator
+) -> None:
     network, clips = examples.network.train(), examples.clips
     negatives = [*ORIGINAL_NEGATIVES, *([] if clips.states is None else [Kind.OTHER_STATE])]
     optimizer = torch.optim.AdamW([p for p in network.parameters() if p.requires_grad], fused=True)
@@ -49,10 +56,10 @@ def train(examples: Examples, updates: int, learning_rate: float, rng: np.random
     size = min(count, _SENTENCES)
     for _ in range(updates):
         chosen = rng.choice(count, size, replace=False)
-        logits, kinds = examples.logits(chosen, _SENTENCES * _SPANS // size, negatives, rng)
+        logits, pairs = examples.logits(chosen, _SENTENCES * _SPANS // size, negatives, rng, mixup)
         optimizer.zero_grad()
-        if len(kinds):
-            related = torch.from_numpy(kinds == Kind.RELATED).float()
+        if len(logits):
+            related = torch.from_numpy(pairs.relatedness)
             torch.nn.functional.binary_cross_entropy_with_logits(logits, related).backward()
         optimizer.step()
         schedule.step()
@@ -77,5 +84,6 @@ def _judge(examples: Examples, negatives: Sequence[Kind]) -> tuple[np.ndarray, n
     rng, count = np.random.default_rng(0), len(examples.clips.sentences)  # the same pairs for every model
     spans = int(np.clip(_SCORED_PAIRS // 2 // count, 1, 100))
     chunks = np.array_split(rng.permutation(count), -(-count // _SCORED_AT_ONCE))
-    logits, kinds = zip(*(examples.logits(chunk, spans, negatives, rng) for chunk in chunks), strict=True)
-    return (torch.cat(logits).numpy() > 0) == (np.concatenate(kinds) == Kind.RELATED), np.concatenate(kinds)
+    logits, pairs = zip(*(examples.logits(chunk, spans, negatives, rng) for chunk in chunks), strict=True)
+    kinds = np.concatenate([some.kinds for some in pairs])
+    return (torch.cat(logits).numpy() > 0) == (kinds == Kind.RELATED), kinds

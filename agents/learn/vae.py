@@ -1,32 +1,37 @@
 """The state extension's convolutional VAE over 64×64 RGB frames."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 LATENTS = 32
+_KERNELS = (4, 2)
 _BATCH = 32
 _RARE = 0.01  # a colour with less than this share of a frame is taken for a sprite's
 _SPRITE_WEIGHT = 10
 
 
-class Patches(nn.Linear):
-    """A convolution whose stride is its size, on channels-last pictures. As a product it is far quicker."""
+def encode(frames: Any, layers: Sequence[Any]) -> Any:
+    """From (B, 64, 64, 3), in torch or in NumPy, which is far quicker on a single frame.
 
-    def __init__(self, inputs: int, outputs: int, size: int) -> None:
-        super().__init__(inputs * size**2, outputs)
-        self._size = size
-
-    def forward(self, input: Tensor) -> Tensor:
-        count, side = len(input), input.shape[1] // self._size
-        patches = input.reshape(count, side, self._size, side, -1).transpose(2, 3)
-        return super().forward(patches.reshape(count, side, side, -1))
+    The two convolutions have strides as large as their kernels, so each is one product over patches.
+    """
+    count = len(frames)
+    for size, weights, bias in zip(_KERNELS, layers[0::2], layers[1::2], strict=False):
+        side = frames.shape[1] // size
+        patches = frames.reshape(count, side, size, side, -1).swapaxes(2, 3).reshape(count * side * side, -1)
+        hidden = patches @ weights + bias
+        frames = (hidden * (hidden > 0)).reshape(count, side, side, -1)
+    return frames.reshape(count, -1) @ layers[-2] + layers[-1]
 
 
 class Unpatches(nn.Linear):
-    """The transpose of `Patches`."""
+    """A transposed convolution whose stride is its kernel, on channels-last pictures."""
 
     def __init__(self, inputs: int, outputs: int, size: int) -> None:
         super().__init__(inputs, outputs * size**2)
@@ -41,10 +46,8 @@ class Unpatches(nn.Linear):
 class Vae(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.encoder = nn.Sequential(
-            *(Patches(3, 16, 4), nn.ELU(), Patches(16, 24, 2), nn.ELU()),
-            *(nn.Flatten(), nn.Linear(8 * 8 * 24, 2 * LATENTS)),
-        )
+        shapes = [(3 * 4 * 4, 16), (16 * 2 * 2, 24), (8 * 8 * 24, 2 * LATENTS)]
+        self.encoder = nn.ModuleList(nn.Linear(*shape) for shape in shapes)
         self.decoder = nn.Sequential(
             *(nn.Linear(LATENTS, 128), nn.ELU(), nn.Linear(128, 8 * 8 * 32), nn.ELU()),
             *(nn.Unflatten(1, (8, 8, 32)), Unpatches(32, 32, 2), nn.ELU(), Unpatches(32, 3, 4)),
@@ -52,16 +55,20 @@ class Vae(nn.Module):
 
     def posterior(self, frames: Tensor) -> tuple[Tensor, ...]:
         """The mean and the log variance, from (B, 64, 64, 3) between 0 and 1."""
-        return self.encoder(frames).chunk(2, dim=1)
+        return encode(frames, self._layers()).chunk(2, dim=1)
 
-    @torch.inference_mode()
-    def latents(self, thumbnails: np.ndarray) -> np.ndarray:
-        """(B, LATENTS) means, from (B, 64, 64, 3) bytes."""
-        return self.posterior(_scaled(thumbnails))[0].numpy()
+    def frozen_encoder(self) -> Callable[[np.ndarray], np.ndarray]:
+        """A function from (B, 64, 64, 3) bytes to the (B, LATENTS) means."""
+        first, *middle, weights, bias = (layer.detach() for layer in self._layers())
+        means = (first / 255, *middle, weights[:, :LATENTS], bias[:LATENTS])
+        return partial(encode, layers=[layer.contiguous().numpy() for layer in means])
+
+    def _layers(self) -> list[Tensor]:
+        return [parameter.t() for parameter in self.encoder.parameters()]
 
     def loss(self, thumbnails: np.ndarray) -> Tensor:
         """The negative evidence bound. Rare colours weigh more, or it would draw the room and no player."""
-        frames = _scaled(thumbnails)
+        frames = torch.from_numpy(thumbnails) / 255
         mean, log_variance = self.posterior(frames)
         drawn = self.decoder(mean + torch.randn_like(mean) * (log_variance / 2).exp())
         error = ((drawn - frames).square() * torch.from_numpy(_pixel_weights(thumbnails))).sum()
@@ -86,13 +93,10 @@ def draw_reconstructions(vae: Vae, thumbnails: np.ndarray, path: Path) -> None:
     """A row of frames above a row of their reconstructions."""
     from PIL import Image
 
-    drawn = (vae.decoder(vae.posterior(_scaled(thumbnails))[0]).clamp(0, 1) * 255).byte().numpy()
+    latents = torch.from_numpy(vae.frozen_encoder()(thumbnails))
+    drawn = (vae.decoder(latents).clamp(0, 1) * 255).byte().numpy()
     sheet = np.vstack([np.hstack(list(thumbnails)), np.hstack(list(drawn))])
     Image.fromarray(sheet.repeat(3, axis=0).repeat(3, axis=1)).save(path)
-
-
-def _scaled(thumbnails: np.ndarray) -> Tensor:
-    return torch.from_numpy(np.multiply(thumbnails, 1 / 255, dtype=np.float32))
 
 
 def _pixel_weights(thumbnails: np.ndarray) -> np.ndarray:

@@ -65,11 +65,13 @@ def lm_vectors(name: str, wanted: Collection[str]) -> dict[str, np.ndarray]:
 
     lm = LanguageModel(name)
     ids = lm.tokenizer.get_vocab()
-    common = [word for word in sorted(ids, key=ids.get) if re.fullmatch("[a-z]+", word)][:COMMON_WORDS]
+    common = [word for word in sorted(ids, key=ids.__getitem__) if re.fullmatch("[a-z]+", word)][
+        :COMMON_WORDS
+    ]
     words = sorted({*wanted, *common})
     table = lm.model.get_input_embeddings().weight.numpy()
     pieces = lm.tokenizer(words, add_special_tokens=False)["input_ids"]
-    vectors = np.stack([table[ids or [0]].mean(axis=0) for ids in pieces])
+    vectors = np.stack([table[own or [0]].mean(axis=0) for own in pieces])
     vectors -= vectors.mean(axis=0)
     vectors = vectors @ np.linalg.eigh(vectors.T @ vectors).eigenvectors[:, -VECTOR_WIDTH:]
     return dict(zip(words, vectors / vectors.std(), strict=True))

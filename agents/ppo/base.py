@@ -51,7 +51,8 @@ class Ppo(Agent):
 
     def train_step(self, progress: float) -> Report:
         """One rollout, and PPO's epochs over it."""
-        settings, ended = self.settings, []
+        settings = self.settings
+        ended: list[dict[str, Any]] = []
 
         def note_endings(variables: dict[str, Any], _: Any) -> bool:
             ended.extend(info for info in variables["infos"] if "episode" in info)
@@ -90,9 +91,13 @@ class Ppo(Agent):
     def set_checkpoint(self, checkpoint: Tree) -> None:
         self.set_weights(checkpoint["weights"])
         self.ppo.policy.optimizer.load_state_dict(checkpoint["optimizer"])
-        self.ppo.env.reset()  # Gymnasium's wrappers refuse a step before it
+        obs = self.ppo.env.reset()  # Gymnasium's wrappers refuse a step before it
+        if isinstance(obs, dict):
+            obs = checkpoint["obs"]
+        else:
+            obs[:] = checkpoint["obs"]  # in SB3's memory layout, which decides how a convolution rounds
         self.set_env_state(checkpoint["envs"])
-        self.ppo._last_obs, self.ppo._last_episode_starts = checkpoint["obs"], checkpoint["starts"]
+        self.ppo._last_obs, self.ppo._last_episode_starts = obs, checkpoint["starts"]
         self.rng.bit_generator.state = checkpoint["rng"]
         torch.set_rng_state(checkpoint["torch_rng"])
         np.random.set_state(checkpoint["numpy_rng"])  # noqa: NPY002

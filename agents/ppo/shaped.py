@@ -4,6 +4,7 @@ from gymnasium.vector import VectorEnv
 
 from verbgym.agents.learn.fitting import built_in_model
 from verbgym.agents.learn.model import Learn
+from verbgym.agents.learn.settings import FitSettings
 from verbgym.agents.ppo.base import Ppo
 from verbgym.agents.ppo.montezuma import MontezumaPpo
 from verbgym.agents.ppo.text import TextPpo
@@ -17,13 +18,14 @@ class Shaped(Ppo):
     def training_envs(self, make_envs: MakeEnvs) -> VectorEnv:
         settings, envs = self.settings, super().training_envs(make_envs)  # type: ignore[safe-super]
         if settings.learn is None:
-            model = built_in_model(envs.spec.id, settings.encoder, settings.state)
+            assert envs.spec is not None
+            fit = FitSettings(encoder=settings.encoder, mixup=settings.mixup, state=settings.state)
+            model = built_in_model(envs.spec.id, fit)
         else:
             model = Learn.load(settings.learn)
         if model.card.state != settings.state:
             how, agent = ("with", "ppo-learn-state") if model.card.state else ("without", "ppo-learn")
             raise InputError(f"the LEARN model in {settings.learn} was fitted {how} --state, for {agent}")
-        model.temperature = settings.temperature
         return VectorLanguageShaping(envs, model, settings.scale, settings.gamma)
 
     def get_checkpoint(self) -> Tree:
