@@ -1,0 +1,194 @@
+import json
+import pickle
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from verbgym.agents.learn.fitting import fit_learn
+from verbgym.agents.learn.frames import thumbnail
+from verbgym.agents.learn.model import Learn
+from verbgym.agents.learn.settings import FitSettings
+from verbgym.benchmarks.main import main
+from verbgym.envs.errors import InputError
+from verbgym.wrappers.shaping import LanguageShaping, VectorLanguageShaping
+
+pytest.importorskip("ale_py")
+
+MONTEZUMA, COOKING = "Montezuma-Task15-v0", "TextWorldCooking-D2-v0"
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory, write_annotations):
+    return str(write_annotations(tmp_path_factory.mktemp("data")))
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory, data):
+    out = tmp_path_factory.mktemp("plain")
+    fit_learn(MONTEZUMA, out, FitSettings(data, "scratch", updates=60))
+    return out
+
+
+@pytest.fixture(scope="module")
+def frames_folder(tmp_path_factory):
+    out = tmp_path_factory.mktemp("frames")
+    fit_learn(MONTEZUMA, out, FitSettings(encoder="scratch", state=True, updates=5, clips=40, vae_updates=20))
+    return out
+
+
+@pytest.fixture(scope="module")
+def cooking_model(tmp_path_factory):
+    out = tmp_path_factory.mktemp("cooking")
+    fit_learn(COOKING, out, FitSettings(encoder="scratch", state=True, updates=100))
+    return Learn.load(out)
+
+
+def shaped(model, env_id=MONTEZUMA, instruction=None):
+    """With these settings, the shaping so far adds up to the potential."""
+    options = {"obs_type": "ram"} if env_id == MONTEZUMA else {}
+    return LanguageShaping(gym.make(env_id, **options), model, 1, 1, instruction)
+
+
+def potential(env, actions, **reset):
+    env.reset(seed=0, **reset)
+    return sum(reward - info["env_reward"] for _, reward, *_, info in map(env.step, actions))
+
+
+def test_real_annotations_are_told_apart_better_than_without_language(data_dir, tmp_path):
+    settings = FitSettings(str(data_dir / "atari-lang"), "scratch", updates=200)
+    scores = fit_learn(MONTEZUMA, tmp_path, settings).card.fit["accuracies"]
+    assert scores["accuracy"] > 0.8 and scores["accuracy_swapped"] > 0.45
+
+
+def test_the_potential_follows_the_instruction(folder):
+    left, right = (
+        shaped(Learn.load(folder), instruction=f"Go {way} to the café!") for way in ("left", "right")
+    )
+    assert potential(left, [4, 4, 0]) > 0 > potential(left, [3, 3, 0])
+    assert potential(right, [3, 3, 0]) > 0 > potential(right, [4, 4, 0])
+
+
+def test_the_potential_is_the_networks_over_five_frames_ten_steps_apart(frames_folder):
+    model = Learn.load(frames_folder)
+    env, total, frames = shaped(model), 0.0, []
+    _, info = env.reset(seed=0)
+    actions = [3, 3, 0, 1] * 14
+    for step, action in enumerate(actions, 1):
+        total += env.step(action)[1]
+        if step % 10 == 1:
+            frames.append(thumbnail(env.unwrapped.screen()))
+        if step in (1, 15, 56):
+            encoder = model.network.encoder
+            logit = model.network(
+                torch.bincount(torch.tensor(actions[:step]), minlength=18)[None] / step,
+                encoder(encoder.prepare([info["instruction"]])),
+                torch.tensor(model.vae.frozen_encoder()(np.array((frames[:1] * 4 + frames)[-5:]))).view(
+                    1, -1
+                ),
+            )
+            related = logit.sigmoid().item()
+            assert total == pytest.approx(related - (1 - related), abs=1e-5)
+
+
+def test_vector_and_single_shaping_agree_on_frames(frames_folder):
+    model = Learn.load(frames_folder)
+    envs = VectorLanguageShaping(gym.make_vec(MONTEZUMA, 2, obs_type="ram"), model, 1, 1)
+    envs.reset(seed=[5, 0])
+    total = sum(envs.step(np.array([4, 3]))[1] for _ in range(12))
+    assert total[1] == pytest.approx(potential(shaped(model), [3] * 12), abs=1e-5)
+    assert total[0] != total[1]
+    assert Image.open(frames_folder / "reconstructions.png").size == (8 * 192, 2 * 192)
+
+
+def test_on_a_text_env_the_expert_outscores_dawdling_on_tasks_that_learn_has_not_met(cooking_model):
+    assert cooking_model.card.fit["accuracies"]["accuracy_other_state"] > 0.7
+    env = pickle.loads(pickle.dumps(shaped(cooking_model, COOKING)))
+    for task in range(5):
+        expert = (env.unwrapped.expert_action() for _ in range(4))
+        options = {"task": task}
+        assert potential(env, expert, options=options) > potential(env, ["look"] * 4, options=options) + 0.5
+
+
+def test_a_text_model_suits_the_other_levels_of_its_domain(cooking_model):
+    assert potential(shaped(cooking_model, "TextWorldCooking-D4-v0"), ["look"]) < 0
+
+
+def test_a_model_for_another_action_space_is_refused(folder, cooking_model):
+    plain = Learn.load(folder)
+    for model, env_id in [
+        (plain, "CartPole-v1"),
+        (plain, COOKING),
+        (cooking_model, MONTEZUMA),
+        (cooking_model, "VirtualHomeTidy-D1-v0"),
+    ]:
+        with pytest.raises(InputError, match="fitted for another action space"):
+            shaped(model, env_id)
+
+
+def test_an_instruction_without_words_is_refused(folder):
+    with pytest.raises(InputError, match="instruction is empty"):
+        potential(shaped(Learn.load(folder), instruction="..."), [0])
+
+
+def test_the_command_prints_json_and_the_same_seed_gives_the_same_model(folder, data, tmp_path, capsys):
+    flags = ["--data", data, "--encoder", "scratch", "--updates", "60", "--json"]
+    main(["fit-learn", "--env", MONTEZUMA, "--out", str(tmp_path / "again"), *flags])
+    scores = json.loads(capsys.readouterr().out)
+    assert list(scores) == ["accuracy", "accuracy_related", "accuracy_swapped", "accuracy_random"]
+    assert (tmp_path / "again" / "learn.safetensors").read_bytes() == (
+        folder / "learn.safetensors"
+    ).read_bytes()
+
+
+def test_glove_vectors_stay_frozen_and_outlive_their_file(data, tmp_path):
+    glove = tmp_path / "glove.txt"
+    glove.write_text("up 1 0 0\ndown -1 0 0\nleft 0 1 0\nright 0 -1 0\nwest 0 1 0\n")
+    fit_learn(MONTEZUMA, tmp_path / "model", FitSettings(data, "words", glove=str(glove), updates=60))
+    glove.unlink()
+    model = Learn.load(tmp_path / "model")
+    left, west = (shaped(model, instruction=f"go {way} to the cafe") for way in ("left", "west"))
+    assert potential(west, [4, 4, 0]) == potential(left, [4, 4, 0]) > potential(left, [3, 3, 0])
+
+
+@pytest.mark.parametrize("encoder", ["sentence", "words"])
+def test_the_encoders_on_a_language_model_learn(data, tmp_path, encoder):
+    import transformers
+
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "go", "up", "down", "left", "right", "to", "the"]
+    transformers.BertTokenizer(vocab={word: i for i, word in enumerate(words)}).save_pretrained(
+        tmp_path / "lm"
+    )
+    torch.manual_seed(0)
+    config = transformers.DistilBertConfig(vocab_size=len(words), n_layers=1, n_heads=1, dim=64, hidden_dim=8)
+    transformers.DistilBertModel(config).save_pretrained(tmp_path / "lm")
+    fit_learn(MONTEZUMA, tmp_path / "model", FitSettings(data, encoder, str(tmp_path / "lm"), updates=100))
+    env = shaped(Learn.load(tmp_path / "model"), instruction="go left to the cafe")
+    assert potential(env, [4, 4, 0]) > potential(env, [3, 3, 0]) + 0.5
+
+
+def test_a_failed_fit_leaves_nothing_and_a_folder_in_use_is_kept(folder, data, tmp_path):
+    with pytest.raises(InputError, match=r"cannot read .*action_labels.txt"):
+        fit_learn(MONTEZUMA, tmp_path / "model", FitSettings(str(tmp_path / "missing")))
+    with pytest.raises(InputError, match="give it a data folder"):
+        fit_learn("CartPole-v1", tmp_path / "model", FitSettings())
+    assert not list(tmp_path.iterdir())
+    with pytest.raises(InputError, match="already exists"):
+        fit_learn(MONTEZUMA, folder, FitSettings(data))
+
+
+@pytest.mark.parametrize(
+    ("name", "damage", "message"),
+    [
+        ("learn.json", lambda data: data.replace(b'"format": 1', b'"format": 2'), "has format 2"),
+        ("learn.json", lambda data: data[:50], r"learn\.json"),
+        ("learn.safetensors", lambda data: data[:-9], r"learn\.safetensors"),
+    ],
+)
+def test_a_damaged_model_is_named(folder, tmp_path, name, damage, message):
+    for path in folder.iterdir():
+        (tmp_path / path.name).write_bytes((damage if path.name == name else bytes)(path.read_bytes()))
+    with pytest.raises(InputError, match=message):
+        Learn.load(tmp_path)

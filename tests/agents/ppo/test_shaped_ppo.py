@@ -1,0 +1,113 @@
+import json
+from dataclasses import replace
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+
+from verbgym.agents import load
+from verbgym.agents.learn.fitting import fit_learn
+from verbgym.agents.learn.settings import FitSettings
+from verbgym.agents.ppo import shaped
+from verbgym.agents.runs.storage import load_tree, save_tree
+from verbgym.benchmarks.harness.catalog import find_benchmark
+from verbgym.benchmarks.harness.evaluation import make_envs
+from verbgym.benchmarks.main import main
+from verbgym.envs.errors import InputError
+
+pytest.importorskip("ale_py")
+
+MONTEZUMA, COOKING = "Montezuma-Task13-v0", "TextWorldCooking-D1-v0"
+SMALL = {"envs": 2, "rollout_steps": 32, "batch_size": 32, "epochs": 1}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def quick_fits(tmp_path_factory):
+    """An agent that is given no model fits a tiny one, into a cache of its own."""
+
+    def tiny(**chosen):
+        return FitSettings(**chosen | {"encoder": "scratch"}, updates=5, clips=40, vae_updates=1)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("VERBGYM_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setattr(shaped, "FitSettings", tiny)
+        yield
+
+
+def start(name, env, preset="fast", **changes):
+    benchmark = find_benchmark(name)
+    config = benchmark.configure(
+        env, preset, 0, replace(benchmark.defaults(env, preset), **SMALL | changes), {}
+    )
+    agent = config.make_agent(make_envs(config, 1))
+    agent.start_training(lambda count, **options: make_envs(config, count, **options))
+    return agent
+
+
+def trained(agent, rollouts=2):
+    for _ in range(rollouts):
+        agent.train_step(0.5)
+    return torch.cat([weights.flatten() for weights in agent.ppo.policy.parameters()])
+
+
+@pytest.mark.parametrize(
+    ("name", "env", "preset"),
+    [
+        ("ppo", MONTEZUMA, "paper"),
+        ("ppo-learn-state", MONTEZUMA, "fast"),
+        ("ppo-learn-state", COOKING, "fast"),
+    ],
+)
+def test_a_resumed_agent_goes_on_exactly_as_the_first(name, env, preset, tmp_path):
+    agent = start(name, env, preset)
+    trained(agent, 1)
+    save_tree(tmp_path / "resume", agent.get_checkpoint())
+    expected = trained(agent)
+    twin = start(name, env, preset)
+    twin.set_checkpoint(load_tree(tmp_path / "resume"))
+    assert torch.equal(trained(twin), expected)
+
+
+def test_shaping_is_the_only_difference_from_ppo():
+    plain = trained(start("ppo", COOKING))
+    assert torch.equal(trained(start("ppo-learn", COOKING, scale=0.0)), plain)
+    assert not torch.equal(trained(start("ppo-learn", COOKING)), plain)
+
+
+def test_a_model_with_state_is_refused_by_the_agent_without(tmp_path):
+    fit_learn(COOKING, tmp_path, FitSettings(encoder="scratch", state=True, updates=1))
+    with pytest.raises(InputError, match="for ppo-learn-state"):
+        start("ppo-learn", COOKING, learn=str(tmp_path))
+
+
+def test_the_commands_train_and_score_on_montezuma(tmp_path, capsys):
+    flags = ["--steps", "256", "--envs", "2", "--batch-size", "32", "--final-steps", "101"]
+    main(["train", "ppo-learn-state", "--env", MONTEZUMA, "--out", str(tmp_path), *flags])
+    result = json.loads((tmp_path / "result.json").read_text())
+    assert {"successes", "success_auc", "final_successes"} <= result.keys()
+    assert result["best_step"] == 256 and set(result["curve"]["train_points"]) <= {None, 0}
+    capsys.readouterr()
+    main(["eval", str(tmp_path), "--json"])
+    assert json.loads(capsys.readouterr().out) == {"split": "train", **result["scores"]["train"]}
+
+    env = gym.make("Montezuma-Task1-v0", obs_type="ram")
+    agent, (obs, _) = load(tmp_path, env), env.reset(seed=0)
+    assert len({agent.act(obs) for _ in range(20)}) > 1
+    assert len({agent.act(obs, deterministic=True) for _ in range(20)}) == 1
+    with pytest.raises(InputError, match='obs_type="ram"'):
+        load(tmp_path, gym.make(MONTEZUMA))
+
+
+def test_the_final_successes_are_those_of_exactly_the_final_steps():
+    agent = start("ppo", "Montezuma-Task8-v0", final_steps=401)
+    trained(agent, 1)
+    agent.ppo.predict = lambda obs: (np.where(obs[:, 43] > 235, 5, 3), None)  # down the ladder, then right
+    wins, step = [], agent.envs.step
+
+    def counting(actions):
+        wins.extend((result := step(actions))[1])
+        return result
+
+    agent.envs.step = counting
+    assert agent.final_metrics()["final_successes"] == sum(wins[:401]) > 0
