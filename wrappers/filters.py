@@ -31,14 +31,12 @@ class ActionFilter(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
         >>> env = NoDropping(gym.make("verbgym.envs:TextWorldCooking-D1-v0"))
     """
 
-    action_space: AvailableActions
-
     def __init__(self, env: gym.Env) -> None:
         require_text_env(self, env)
         gym.utils.RecordConstructorArgs.__init__(self)
         gym.Wrapper.__init__(self, env)
         self._game: Any = env.unwrapped
-        self.action_space = AvailableActions(self._game.action_space.n)
+        self.action_space = self._actions = AvailableActions(len(self._game.action_masks()))
         self._commands: Sequence[str] = ()  # of the env inside
         self._kept: list[int] = []  # indices into them
         self._info: Info = {}
@@ -69,7 +67,7 @@ class ActionFilter(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
         return self._narrow(*self._game.set_state(state))
 
     def action_masks(self) -> np.ndarray:
-        return np.arange(self.action_space.n) < len(self._kept)
+        return np.arange(self._actions.n) < len(self._kept)
 
     def expert_action(self) -> int:
         index = self._game.expert_action()
@@ -89,7 +87,7 @@ class ActionFilter(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
         self._commands = commands = info["actions"]
         everything = range(len(commands))
         self._kept = kept = list(compress(everything, self.keep(obs, info))) or list(everything)
-        self.action_space.available = len(kept)
+        self._actions.available = len(kept)
         rows, mask = np.zeros(obs["actions"].shape, np.int16), obs["action_mask"].copy()
         rows[: len(kept)] = obs["actions"].take(kept, axis=0)
         mask[len(kept) :] = 0

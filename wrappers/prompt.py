@@ -48,8 +48,6 @@ class TextPrompt(gym.Wrapper[str, Any, Any, Any], gym.utils.RecordConstructorArg
         ('open fridge', True)
     """
 
-    action_space: Strings
-
     def __init__(self, env: gym.Env, history: int = 8, template: str = TEMPLATE) -> None:
         require_text_env(self, env)
         if not isinstance(history, int) or history < 0:
@@ -60,9 +58,9 @@ class TextPrompt(gym.Wrapper[str, Any, Any, Any], gym.utils.RecordConstructorArg
             raise InputError(f"bad template ({error!r}); its fields are {', '.join(_FIELDS)}") from error
         gym.utils.RecordConstructorArgs.__init__(self, history=history, template=template)
         gym.Wrapper.__init__(self, env)
-        self.observation_space, self.action_space = Strings(), Strings()
+        self.observation_space = Strings()
+        self.action_space = self._replies = Strings()
         self.template = template
-        self._commands: tuple[str, ...] = ()
         self._moves: deque[str] = deque(maxlen=history)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[str, dict[str, Any]]:
@@ -72,7 +70,7 @@ class TextPrompt(gym.Wrapper[str, Any, Any, Any], gym.utils.RecordConstructorArg
 
     def step(self, action: Any) -> tuple[str, Any, bool, bool, dict[str, Any]]:
         """`action` is a reply, or an index such as the expert's."""
-        commands, is_reply = self._commands, isinstance(action, str)
+        commands, is_reply = self._replies.choices, isinstance(action, str)
         if is_reply:
             action = parse_reply(action, commands) or action
         _, reward, terminated, truncated, info = self.env.step(action)
@@ -83,7 +81,7 @@ class TextPrompt(gym.Wrapper[str, Any, Any, Any], gym.utils.RecordConstructorArg
         return self._observe(info), reward, terminated, truncated, info | {"command": command}
 
     def _observe(self, info: dict[str, Any]) -> str:
-        self.action_space.choices = self._commands = info["actions"]
+        self._replies.choices = info["actions"]
         return self.template.format(
             instruction=info["instruction"],
             facts="\n".join([f"{one} {relation} {other}" for one, other, relation in info["triplets"]]),

@@ -79,7 +79,10 @@ def _locate(dataset_id: str) -> tuple[str | None, Path]:
     try:
         namespace, _, _ = parse_dataset_id(dataset_id)
     except (ValueError, TypeError):  # the latter if there is no version
-        raise InputError(f"a data set's id is name-v0 or namespace/name-v0, not {dataset_id!r}") from None
+        raise InputError(
+            "a data set's id is name-v0 or namespace/name-v0, of letters, digits, - and _, with two or more "
+            f"in a namespace; not {dataset_id!r}"
+        ) from None
     folder = get_dataset_path(dataset_id)
     if folder.exists():
         raise InputError(f"{folder} exists, and is never overwritten; choose another name or version")

@@ -19,8 +19,8 @@ def choose_env(env_id: str | None, run: Path | None, split: str, tasks: EnvFlags
     if run is not None:
         config = RunFolder(run).read_config()
         env_id = env_id or config.env
-        if env_id == config.env and not options:
-            options = config.env_options
+        replaced = vars(tasks) if options or env_id != config.env else {}
+        options |= {name: value for name, value in config.env_options.items() if name not in replaced}
     if env_id is None:
         raise InputError("give an env's id, or --agent with a run folder")
     check_env(env_id)

@@ -137,4 +137,4 @@ def play_episode(env: Any, player: Person | Spectator, seed: int | None, task: i
     ending = (
         "Won" if info["is_success"] else "Lost" if terminated else "Out of steps" if truncated else "Stopped"
     )
-    say(f"{ending}: {info['score']:g} of {info['max_score']:g} points in {steps} steps.", "bold")
+    say(f"{ending}: {info['score']:g} of {info['max_score']:g} points after step {steps}.", "bold")

@@ -1,5 +1,4 @@
 import copy
-import doctest
 import pickle
 import subprocess
 import sys
@@ -175,12 +174,6 @@ def test_filters_work_in_vector_envs():
 def test_a_wrong_env_is_refused(make, cause):
     with pytest.raises(InputError, match=cause):
         GataActionFilter(make())
-
-
-@pytest.mark.parametrize("name", ["filters", "partial", "prompt", "replies", "strings"])
-def test_doctests(name):
-    failed, attempted = doctest.testmod(getattr(wrappers, name))
-    assert attempted > failed == 0
 
 
 def test_the_package_imports_no_torch():

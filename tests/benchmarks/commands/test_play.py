@@ -41,7 +41,7 @@ def test_following_the_hints_wins(play, env_id):
     typed = [line for command in commands for line in ("hint", "", "dance", "world", command.upper())]
     out = play(env_id, "--task", 1, typed=typed)
     assert re.findall("Try: (.*)", out) == commands
-    assert out.endswith(f"Won: {info['score']:g} of {info['score']:g} points in {len(commands)} steps.\n")
+    assert out.endswith(f"Won: {info['score']:g} of {info['score']:g} points after step {len(commands)}.\n")
 
 
 def test_the_end_of_input_stops_the_game(play):
@@ -49,7 +49,7 @@ def test_the_end_of_input_stops_the_game(play):
     assert "fridge (closed):" not in out
     assert "fridge (open):" in out
     assert "open fridge" in out.partition("> actions")[2].partition("> open")[0]
-    assert out.endswith("Stopped: 0 of 5 points in 1 steps.\n")
+    assert out.endswith("Stopped: 0 of 5 points after step 1.\n")
 
 
 def test_watching_shows_what_the_agent_thinks(play, mipo_run):
@@ -79,11 +79,13 @@ def test_a_checkpoint_plays_games_with_unknown_words(mipo_run, tmp_path, capsys)
     for task in range(3):
         (obs, info), ending = env.reset(options={"task": task}), (False, False)
         while not any(ending):
-            # Spelt from the arrays, so a symbol that was unknown or a row that was cut would show.
             rows = obs["actions"][obs["action_mask"] == 1]
             assert [game.vocabulary.join(row) for row in rows] == [text.lower() for text in info["actions"]]
             assert all(len(column) == len(rows) for column in agent.explain(obs).values())
             assert agent.act(obs) < len(rows)
+            # What is held can be dropped, so each of these must be among the commands under its own name.
+            held = [thing for thing, holder, _ in info["triplets"] if holder == "player"]
+            assert {f"drop {thing}" for thing in held} <= set(info["actions"])
             met.update(game.vocabulary[symbol] for symbol in rows.flat)
             obs, _, *ending, info = env.step(game.expert_action())
         assert info["is_success"]
