@@ -4,7 +4,7 @@ import operator
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from itertools import compress
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import gymnasium as gym
 import numpy as np
@@ -36,7 +36,7 @@ class ActionFilter(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
         gym.utils.RecordConstructorArgs.__init__(self)
         gym.Wrapper.__init__(self, env)
         self._game: Any = env.unwrapped
-        self.action_space = self._actions = AvailableActions(len(self._game.action_masks()))
+        self.action_space = self._actions = AvailableActions(cast(gym.spaces.Discrete, env.action_space).n)
         self._commands: Sequence[str] = ()  # of the env inside
         self._kept: list[int] = []  # indices into them
         self._info: Info = {}
