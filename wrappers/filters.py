@@ -36,7 +36,9 @@ class ActionFilter(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
         gym.utils.RecordConstructorArgs.__init__(self)
         gym.Wrapper.__init__(self, env)
         self._game: Any = env.unwrapped
-        self.action_space = self._actions = AvailableActions(cast(gym.spaces.Discrete, env.action_space).n)
+        self.action_space = self._actions = AvailableActions(
+            int(cast(gym.spaces.Discrete, env.action_space).n)
+        )
         self._commands: Sequence[str] = ()  # of the env inside
         self._kept: list[int] = []  # indices into them
         self._info: Info = {}
