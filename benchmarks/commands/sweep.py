@@ -20,7 +20,7 @@ from verbgym.envs.errors import InputError, check_choice, require_extra
 
 
 def command(
-    suite: str,
+    suite: Annotated[str, tyro.conf.arg(metavar="SUITE")],
     /,
     out: Path | None = None,
     agents: tuple[str, ...] = (),
@@ -61,7 +61,7 @@ def command(
         job.check()
     run = _choose_runner(resources, workers, ray, gpus)
     left = [job for job in jobs if not job.folder.finished]
-    print(f"{grid} has {len(jobs)} runs, of which {len(jobs) - len(left)} are finished", flush=True)
+    print(f"{suite}: {len(jobs) - len(left)} of {len(jobs)} runs are finished", flush=True)
     if dry_run:
         for job in jobs:
             print(f"{'finished' if job.folder.finished else 'to run':10}{job.name}")

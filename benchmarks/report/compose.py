@@ -11,7 +11,8 @@ from verbgym.benchmarks.report.tables import make_tables
 _HOW_TO_READ = (
     "A cell gives the mean ± the standard deviation over seeds, then the 95% bootstrap interval of the mean "
     "and the number of seeds, n. With few seeds, that interval is too narrow. Only runs that differ in "
-    "nothing but the seed are averaged. Brackets after an agent give the settings that differ from its preset."
+    "nothing but the seed are averaged. Brackets after an agent give the settings that differ from "
+    "its preset."
 )
 _PAPER_PRESET = "These runs use the paper preset, apart from any budget or setting that is named here."
 _OTHER_PRESET = (

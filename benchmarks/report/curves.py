@@ -96,12 +96,12 @@ def _picture(section: Section, plot: Plot, variants: list[Variant]) -> Picture |
     down = math.ceil(len(envs) / across)
     height = (2.9 if across < 5 else 2.0) * down + 0.5 + 0.2 * math.ceil(len(variants) / 2)
     figure = Figure(figsize=(10 if across > 1 else 7, height), layout="constrained")
-    lines = {}
+    lines, pens = {}, _pens(section.variants)
     for number, env in enumerate(envs, 1):
         axes = figure.add_subplot(down, across, number)
         for variant in variants:
-            index = section.variants.index(variant)  # so that a row has one colour in every picture
-            if env in variant.groups and (line := _draw(axes, plot, variant.groups[env], index)):
+            index = section.variants.index(variant)
+            if env in variant.groups and (line := _draw(axes, plot, variant.groups[env], *pens[index])):
                 lines[index] = line
         axes.set(title=level(env), xlabel="env steps", xlim=(0, None))
         axes.set_ylabel(plot.axis if (number - 1) % across == 0 else "")
@@ -123,8 +123,17 @@ def _picture(section: Section, plot: Plot, variants: list[Variant]) -> Picture |
     return Picture(f"{_file_stem(section.title)}-{plot.name}.png", caption, png.getvalue())
 
 
-def _draw(axes: Axes, plot: Plot, group: Group, index: int) -> Any:
-    colour = colormaps["tab10"](index % 10)
+def _pens(variants: list[Variant]) -> list[tuple[Any, str]]:
+    """A colour for each agent and dashes for its variants, or else a colour for each row."""
+    agents = [variant.agent for variant in variants]
+    colours = list(dict.fromkeys(agents))
+    pens = [(colours.index(agent), agents[:row].count(agent)) for row, agent in enumerate(agents)]
+    if not 1 < len(colours) <= 10 or max(dash for _, dash in pens) >= len(_DASHES):
+        pens = [(row % 10, row // 10 % len(_DASHES)) for row in range(len(variants))]
+    return [(colormaps["tab10"](colour), _DASHES[dash]) for colour, dash in pens]
+
+
+def _draw(axes: Axes, plot: Plot, group: Group, colour: Any, dashes: str) -> Any:
     if not group.learns:
         points = [run.scores[plot.split]["points"] for run in group.runs if plot.split in run.scores]
         return axes.axhline(float(np.mean(points)), color=colour, linestyle=":") if points else None
@@ -135,7 +144,7 @@ def _draw(axes: Axes, plot: Plot, group: Group, index: int) -> Any:
         steps, mean - deviation / 2, mean + deviation / 2, color=colour, alpha=0.18, linewidth=0
     )
     marker = "o" if steps[0] == steps[-1] else ""
-    return axes.plot(steps, mean, color=colour, linestyle=_DASHES[index // 10 % 3], marker=marker)[0]
+    return axes.plot(steps, mean, color=colour, linestyle=dashes, marker=marker)[0]
 
 
 def _file_stem(title: str) -> str:

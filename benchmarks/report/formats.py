@@ -39,7 +39,7 @@ def to_markdown(document: Document) -> str:
 
 
 def to_latex(document: Document) -> str:
-    blocks = [r"% Needs \usepackage{booktabs}."]
+    blocks = [r"% Needs \usepackage{booktabs,graphicx}."]
     for chapter in document.chapters:
         for table in chapter.tables:
             note = " ".join([table.note, *chapter.notes, document.notes[-1]])
@@ -109,9 +109,10 @@ def _latex_table(table: Table, caption: str, note: str) -> str:
             r"\begin{table}[htbp]",
             r"\centering\small",
             rf"\caption{{{_latex(caption)}}}",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{l{'c' * (len(grid[0]) - 1)}}}",
             *(r"\toprule", head, r"\midrule", *body, r"\bottomrule"),
-            r"\end{tabular}",
+            r"\end{tabular}}",
             rf"\par\smallskip\parbox{{\linewidth}}{{\footnotesize {_latex(note)}}}",
             r"\end{table}",
         ]

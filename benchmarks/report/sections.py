@@ -63,9 +63,9 @@ class Section:
 def make_sections(groups: list[Group]) -> list[Section]:
     families = _bins(groups, lambda g: (family(g.env), g.config.preset, _env_changes(g.config)))
     return [
-        Section(*key, budget, *_variants(part))
-        for key in sorted(families)
-        for budget, part in _split_by_budget(families[key])
+        Section(name, preset, options, budget, *_variants(part))
+        for name, preset, options in sorted(families, key=lambda key: (key[0] == "Montezuma", key))
+        for budget, part in _split_by_budget(families[name, preset, options])
     ]
 
 

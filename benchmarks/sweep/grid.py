@@ -38,7 +38,7 @@ class Block:
 
     @property
     def size(self) -> int:
-        lists = [self.agents, self.envs, self.seeds, self.preset]
+        lists: list[list[Any]] = [self.agents, self.envs, self.seeds, self.preset]
         return math.prod(map(len, [*lists, *self.settings.values(), *self.env_options.values()]))
 
 
@@ -139,8 +139,9 @@ def _combinations(lists: Mapping[str, list[Any]]) -> list[Table]:
 
 def _changed(defaults: Settings, changes: Table) -> Settings:
     """TOML has no null, so "None" stands for it, as on the command line."""
-    budget = {"steps": None} if "episodes" in changes else {}
-    return replace(defaults, **budget | {k: None if v == "None" else v for k, v in changes.items()})
+    budget: Table = {"steps": None} if "episodes" in changes else {}
+    values: Table = {name: None if value == "None" else value for name, value in changes.items()}
+    return replace(defaults, **budget | values)
 
 
 def _check_used(names: set[str], configs: list[RunConfig]) -> None:

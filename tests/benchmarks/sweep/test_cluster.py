@@ -41,6 +41,7 @@ def address(monkeypatch):
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system, keeps Ray to loopback
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_TMPDIR": short,
+            "TMPDIR": short,
             "RAY_AUTH_MODE": "token",
             "RAY_AUTH_TOKEN": os.urandom(16).hex(),
         }.items():
@@ -64,6 +65,12 @@ def test_runs_files_and_checkpoints_travel_through_ray(lab, address):
     said = sweep.communicate(timeout=180)[0]
     assert sweep.returncode == 1
     assert "WorkerCrashedError" in said
+    lab.wait_for_end(worker)
+
+    sweep = lab.start(*flags)
+    worker = lab.waiting_worker()
+    sweep.kill()
+    lab.wait_for_end(worker)  # it is no orphan
 
     (lab.root / "go").touch()
     lab.write_grid(["wait", "fail"], GATA)

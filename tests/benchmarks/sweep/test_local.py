@@ -1,10 +1,12 @@
 import csv
-import json
 import os
 import signal
 
 import pytest
 
+from verbgym.agents.runs.folder import RunFolder
+from verbgym.benchmarks.harness.resources import Resources
+from verbgym.benchmarks.harness.training import train
 from verbgym.benchmarks.main import main
 
 
@@ -55,17 +57,20 @@ def test_a_stopped_sweep_saves_its_runs(lab):
     assert [(event.step, event.value) for event in events.Scalars("train_points")] == [(200, 1.0)]
 
 
-def test_the_smoke_suite_and_its_report(tmp_path, capsys):
+def test_the_smoke_suite_and_its_report(tmp_path, tmp_path_factory, capsys):
     main(["sweep", "smoke", "--out", str(tmp_path), "--workers", "2"])
-    results = [json.loads(path.read_text()) for path in tmp_path.glob("*/result.json")]
-    assert len(results) == 16
+    assert len(list(tmp_path.glob("*/result.json"))) == 16
+    [late] = map(RunFolder, tmp_path.glob("ppo-TextWorld*-seed1"))  # its worker had trained other runs
+    alone = RunFolder(tmp_path_factory.mktemp("alone"))
+    train(late.read_config(), alone, Resources())
+    assert alone.weights.read_bytes() == late.weights.read_bytes()
     for path in list(tmp_path.glob("*/*")):
         if path.name != "result.json":
             path.unlink()
 
     capsys.readouterr()
     main(["sweep", "smoke", "--out", str(tmp_path)])
-    assert "16 runs, of which 16 are finished" in capsys.readouterr().out
+    assert "16 of 16 runs are finished" in capsys.readouterr().out
     main(["report", str(tmp_path)])
     with (tmp_path / "report/tables.csv").open(encoding="utf-8") as file:
         cells = [cell for cell in csv.DictReader(file) if cell["table"] == "Episodes won on test, %"]
