@@ -22,7 +22,6 @@ def choose_device(name: str) -> str:
 def set_up_cpu(threads: int) -> None:
     """This changes the whole process, so commands call it and agents do not."""
     torch.set_num_threads(threads)
-    torch.set_flush_denormal(True)  # a sharp softmax makes many, and they are slow
     if platform.libc_ver()[0] == "glibc":
         # glibc gives each freed activation back to the kernel, and faults it in again on the next update.
         libc = ctypes.CDLL(None)

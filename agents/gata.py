@@ -17,6 +17,10 @@ class Gata(Learner):
     def preferences(self, batch: Batch) -> Tensor:
         return self.rank(batch, self.critic.judge(batch).q)
 
+    def columns(self, batch: Batch) -> dict[str, Tensor]:
+        columns = super().columns(batch)
+        return {"q": columns["q"]} if columns["preference"].equal(columns["q"]) else columns
+
     def next_values(self, batch: Batch, online: Judgement, target_q: Tensor) -> Tensor:
         best = self.rank(batch, online.q).argmax(dim=1, keepdim=True)
         return batch.pad(target_q).gather(1, best).squeeze(1)

@@ -1,7 +1,8 @@
 """KL-regularised actor-critic with a frozen LM prior: Eq. 4 and 5 of the MIPO paper."""
 
 import math
-from typing import Any
+from functools import cached_property
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -58,9 +59,9 @@ class Actor(nn.Module):
 
 
 class GataKl(Learner):
-    """Only training loads the LM."""
+    """Acting does not load the LM. Training and `explain` do."""
 
-    settings_type = KlSettings
+    settings_type: ClassVar[type] = KlSettings
     samples = True
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -78,12 +79,18 @@ class GataKl(Learner):
     def target_prior(self, batch: Batch) -> Distribution:
         return prior_of(self.scorer.target_scores(batch), batch, self.settings)
 
+    def columns(self, batch: Batch) -> dict[str, Tensor]:
+        return super().columns(batch) | {"prior": self.target_prior(batch).probs[0]}
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return self.make_scorer(LanguageModel(self.settings.lm, self.device))
+
     def make_scorer(self, lm: LanguageModel) -> Scorer:
         return Scorer(lm, self.vocabulary)
 
     def start_training(self, make_envs: MakeEnvs) -> None:
         super().start_training(make_envs)
-        self.scorer = self.make_scorer(LanguageModel(self.settings.lm, self.device))
         self.actor_optimizer = Optimizer(
             self.actor, self.settings.actor_learning_rate, self.settings.max_grad_norm
         )

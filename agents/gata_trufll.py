@@ -1,7 +1,7 @@
 """GATA with TrufLL's truncation (Martin et al., 2022): the LM masks the actions that it scores low."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 from torch import Tensor
 
@@ -14,7 +14,7 @@ from verbgym.wrappers.language_model import LanguageModel, truncate
 
 
 class GataTrufLL(Gata):
-    settings_type = TrufLLSettings
+    settings_type: ClassVar[type] = TrufLLSettings
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

@@ -29,9 +29,23 @@ class RecentStates(deque[State]):
 class Mipo(GataKl):
     settings_type = MipoSettings
 
+    stored_prior: Tree | None = None
+    """What the LM had learnt when the weights were saved. It waits here until something loads the LM."""
+
     def make_scorer(self, lm: LanguageModel) -> Scorer:
         with self.seeded():
-            return Scorer(lm, self.vocabulary, self.settings.adapt)
+            scorer = Scorer(lm, self.vocabulary, self.settings.adapt)
+        if self.stored_prior:
+            scorer.target.load_state_dict(self.stored_prior)
+        return scorer
+
+    def get_weights(self) -> Tree:
+        prior = self.scorer.target.state_dict() if "scorer" in vars(self) else self.stored_prior
+        return {"model": super().get_weights(), "prior": prior}
+
+    def set_weights(self, weights: Tree) -> None:
+        super().set_weights(weights["model"])
+        self.stored_prior = weights["prior"]
 
     def start_training(self, make_envs: MakeEnvs) -> None:
         super().start_training(make_envs)

@@ -30,7 +30,10 @@ class NeuralAgent(Agent):
 
     @torch.no_grad()
     def host_preferences(self, batch: Batch) -> np.ndarray:
-        return self.preferences(batch).cpu().numpy()
+        preferences = self.preferences(batch).cpu().numpy()
+        if np.isnan(preferences).any():
+            raise InputError("the network's output became nan; try a lower learning rate")
+        return preferences
 
     def choose(self, preferences: np.ndarray, deterministic: bool = False) -> np.ndarray:
         return self.draw(preferences) if self.samples and not deterministic else preferences.argmax(axis=1)
@@ -49,6 +52,15 @@ class NeuralAgent(Agent):
         # A wrapper may have cleared bits of the mask, and a batch holds only the actions that are left.
         actions[active] = (obs["action_mask"].cumsum(axis=1) > chosen[:, None]).argmax(axis=1)
         return actions
+
+    @torch.no_grad()
+    def explain(self, obs: Any) -> dict[str, np.ndarray]:
+        return {name: values.cpu().numpy() for name, values in self.columns(Batch.from_obs(obs)).items()}
+
+    def columns(self, batch: Batch) -> dict[str, Tensor]:
+        """For `explain`, on a batch of one."""
+        preferences = self.preferences(batch)[0]
+        return {"policy": preferences.softmax(dim=0)} if self.samples else {"preference": preferences}
 
     def get_weights(self) -> Tree:
         return self.model.state_dict()

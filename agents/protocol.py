@@ -55,6 +55,10 @@ class Agent(ABC):
             actions[i] = self.act(select(obs, i), deterministic)
         return actions
 
+    def explain(self, obs: Any) -> dict[str, np.ndarray]:
+        """Named columns for `verbgym play`, each with one value for each available action."""
+        return {}
+
     @property
     def learns(self) -> bool:
         return type(self).train_step is not Agent.train_step

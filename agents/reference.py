@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from verbgym.agents.protocol import Agent
+from verbgym.envs.errors import InputError
 
 
 class RandomAgent(Agent):
@@ -13,14 +14,25 @@ class RandomAgent(Agent):
     samples = True
 
     def act(self, obs: Any, deterministic: bool = False) -> int:
-        return int(self.rng.integers(obs["action_mask"].sum()))
+        return int(self.rng.integers(self._available(obs)))
 
     def act_batch(self, obs: Any, active: np.ndarray, deterministic: bool = False) -> np.ndarray:
-        return self.rng.integers(obs["action_mask"].sum(axis=1))
+        return self.rng.integers(self._available(obs), size=len(active))
+
+    def _available(self, obs: Any) -> Any:
+        if isinstance(obs, dict):
+            return obs["action_mask"].sum(axis=-1)
+        space: Any = getattr(self.env, "single_action_space", self.env.action_space)
+        return space.n
 
 
 class Expert(Agent):
     """Asks its env, so it plays that env only."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if not hasattr(self.env.unwrapped, "expert_action"):
+            raise InputError("only the text envs have an expert")
 
     def act(self, obs: Any, deterministic: bool = False) -> int:
         return self.env.unwrapped.expert_action()  # type: ignore[union-attr]

@@ -23,14 +23,14 @@ def ranged(default: Any, low: float, high: float = math.inf) -> Any:
 class Settings:
     """Schedules are shares of the run, so they shrink with its budget."""
 
-    steps: int | None = ranged(80_000, 1)
+    steps: int | None = ranged(60_000, 1)
     """The budget in env steps, over all envs. With None, `episodes` is the budget."""
     episodes: int | None = ranged(None, 1)
     """The budget in episodes, when `steps` is None."""
     validations: int = ranged(20, 1)
     """How often a run is scored on `valid`, to choose its weights and draw its curve."""
     patience: int | None = ranged(None, 1)
-    """Return to the best weights after this many validations in a row below the best."""
+    """Return to the best weights when the points on `valid` have fallen this many times in a row."""
 
     def __post_init__(self) -> None:
         hints = typing.get_type_hints(type(self))
@@ -95,6 +95,8 @@ class LearnerSettings(NetworkSettings):
     """The most steps that a sampled return looks ahead."""
     cut_returns: bool = True
     """A return looks as far as it can before the next random action. Otherwise its length is drawn."""
+    receipts: bool = True
+    """Let training see which of the episode's actions have been paid. A trained agent does not need to."""
     replay_size: int = ranged(100_000, 1000)
     """In observations."""
     priority_exponent: float = ranged(0.6, 0, 1)
@@ -106,10 +108,10 @@ class LearnerSettings(NetworkSettings):
     """Copy the targets after this many updates."""
     target_copies: int | None = ranged(None, 1)
     """Copy the targets this many times in the run, in place of `target_updates`."""
-    epsilon_end: float = ranged(0.2, 0, 1)
+    epsilon_end: float = ranged(0.15, 0, 1)
     """The share of random actions, which starts at 1."""
-    explore_by_verb: bool = True
-    """A random action is of a random verb. Otherwise the verbs with many arguments crowd out the others."""
+    explore_by_kind: bool = True
+    """A random action is first of a random kind: its verb, and which of its words the instruction has."""
     anneal: float = ranged(0.25, SMALLEST, 1)
     """The share of the run over which ε and α fall."""
 
@@ -144,7 +146,7 @@ class PriorSettings(LanguageSettings):
 class AdaptationSettings(PriorSettings):
     adapt: Literal["head", "last-block"] = "head"
     """What trains: a small residual head on the LM's vectors, or the LM's last block."""
-    prior_updates: float = ranged(0.25, SMALLEST)
+    prior_updates: float = ranged(0.125, SMALLEST)
     """For each step of the vector env."""
     prior_learning_rate: float = ranged(5e-4, 0)
 
@@ -159,7 +161,7 @@ class CsmSettings(TrufLLSettings, AdaptationSettings):
 class KlSettings(PriorSettings):
     alpha_start: float = ranged(0.1, SMALLEST)
     """α, the weight of the KL divergence from the prior."""
-    alpha_end: float = ranged(0.02, SMALLEST)
+    alpha_end: float = ranged(0.01, SMALLEST)
     target_kl: float | None = ranged(None, SMALLEST)
     """Tune α toward this mean divergence, in nats, in place of its schedule."""
     actor_reads_q: bool = True
@@ -215,12 +217,12 @@ class ShapingSettings(Settings):
     """A folder from `verbgym fit-learn`. Without it, LEARN is fitted once and kept in the cache."""
     encoder: Literal["sentence", "words", "scratch"] = "sentence"
     """LEARN's instruction encoder, when there is no `learn`."""
+    mixup: float = ranged(0.5, 0, 1)
+    """The share of LEARN's training pairs that are blended with random play, when there is no `learn`."""
     state: bool = False
     """Whether LEARN reads the state too."""
     scale: float = ranged(0.1, 0)
     """λ, the weight of the shaping."""
-    temperature: float = ranged(1.0, SMALLEST)
-    """LEARN's logit is divided by this."""
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,11 @@
 
 from verbgym.agents.settings import KlSettings
 from verbgym.benchmarks.harness.catalog import Benchmark
-from verbgym.benchmarks.harness.presets import fast_network, paper_actor, paper_learner
+from verbgym.benchmarks.harness.presets import fast_actor, fast_network, paper_actor, paper_learner
 
 
 def fast(env: str) -> KlSettings:
-    return KlSettings(**fast_network(env))
+    return KlSettings(**fast_network(env), **fast_actor(env))
 
 
 def paper(env: str) -> KlSettings:

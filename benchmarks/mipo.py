@@ -2,11 +2,17 @@
 
 from verbgym.agents.settings import MipoSettings
 from verbgym.benchmarks.harness.catalog import Benchmark
-from verbgym.benchmarks.harness.presets import PAPER_ADAPTATION, fast_network, paper_actor, paper_learner
+from verbgym.benchmarks.harness.presets import (
+    PAPER_ADAPTATION,
+    fast_actor,
+    fast_network,
+    paper_actor,
+    paper_learner,
+)
 
 
 def fast(env: str) -> MipoSettings:
-    return MipoSettings(**fast_network(env))
+    return MipoSettings(**fast_network(env), **fast_actor(env))
 
 
 def paper(env: str) -> MipoSettings:

@@ -8,14 +8,14 @@ import numpy as np
 from numba import njit
 
 from verbgym.envs.text.engine import Observation, Snapshot
-from verbgym.envs.text.floor_plan import _WITHIN, STEPS
+from verbgym.envs.text.floor_plan import WITHIN, STEPS
 from verbgym.envs.text.vocabulary import AGENT, STATE_RELATION, Frozen
 from verbgym.wrappers.filters import ActionFilter, Info
 
 OTHER, PLACE, BEARING, STATE, CLOSED = range(5)
 """What a symbol says about who can see what."""
 _ROLES = (
-    dict.fromkeys(_WITHIN, PLACE) | dict.fromkeys(STEPS, BEARING) | {STATE_RELATION: STATE, "closed": CLOSED}
+    dict.fromkeys(WITHIN, PLACE) | dict.fromkeys(STEPS, BEARING) | {STATE_RELATION: STATE, "closed": CLOSED}
 )
 
 

@@ -12,17 +12,18 @@ from verbgym.envs.text.vocabulary import AGENT, FULL_STOP, PAD, STATE_RELATION, 
 
 CONTEXT = (-2, -1, 1, 2)
 """The positions round a mention whose words its node gets."""
-NAME, STATE, FIRST_CONTEXT = range(3)
+NAME, STATE, PAIR_FIRST, PAIR_SECOND, FIRST_CONTEXT = range(5)
 VERB = FIRST_CONTEXT + len(CONTEXT)
 ROLES = VERB + 2
-"""A word has a vector for each role: in a name, as a state, at each position round a mention, as an action's
-first word, and as a later one."""
+"""A word has a vector for each role: in a name; as a state; as a relation that holds between two entities
+that the instruction mentions one after the other; at each position round a mention; as an action's first
+word; and as a later one."""
 ARGUMENTS = 2
 """An action's later arguments share the weights of the last of these."""
 
 MARKS = ("<entity>", "<relation>", "<echo>")
 """Words of our own. They stand for any entity beside a mention, for any word that names a relation, and for
-a verb that the instruction also puts beside the action's argument."""
+a verb or an argument that the instruction also puts before the action's next argument."""
 ENTITY, RELATION, ECHO = range(-len(MARKS), 0)
 NEXT_MENTION = "<next mention>"
 NONE = -1
@@ -60,6 +61,7 @@ class _Work(NamedTuple):
     counts: np.ndarray  # rows in use, by field of `Links`
     nodes: np.ndarray  # (symbols,): the node of each entity, or NONE
     mentioned: np.ndarray  # (symbols,): whether the instruction has it
+    follows: np.ndarray  # (symbols,): the entity mentioned last before it in its sentence, or PAD
 
 
 def read_vocabulary(vocabulary: Vocabulary) -> tuple[Lexicon, list[str], list[str]]:
@@ -92,11 +94,11 @@ def find_links(batch: Batch, lexicon: Lexicon, draws: np.ndarray, dropouts: tupl
     triplets, mentions, actions = len(batch.triplets), batch.instructions.size, batch.actions.size
     most_words = lexicon.words.shape[1]
     room = Links(
-        node_words=np.empty(((2 * triplets + len(CONTEXT) * mentions) * most_words, 2), np.int32),
+        node_words=np.empty(((4 * triplets + len(CONTEXT) * mentions) * most_words, 2), np.int32),
         edges=np.empty((2 * (triplets + mentions), 3), np.int32),
         members=np.zeros((2 * triplets, 3), np.int32),
         agents=np.empty((len(batch), 2), np.int32),
-        action_words=np.empty((actions * (most_words + 1), 2), np.int32),
+        action_words=np.empty((actions * (most_words + 2), 2), np.int32),
         arguments=np.empty((actions, 2), np.int32),
     )
     arrays = batch.instructions, batch.triplets, batch.triplet_counts, batch.actions, batch.action_counts
@@ -151,23 +153,28 @@ def _beside(text: np.ndarray, position: int, offset: int) -> int:
 
 
 @rule
-def _link_instruction(work: _Work, text: np.ndarray) -> None:
+def _link_instruction(work: _Work, text: np.ndarray, graph: np.ndarray) -> None:
     """Give a node the words round its mentions, and join each mention to the next in its sentence."""
-    previous = NONE
+    previous, words = PAD, work.links.node_words
     for position, symbol in enumerate(text):
         node = work.nodes[symbol]
         if symbol == work.lexicon.full_stop:
-            previous = NONE
+            previous = PAD
         if node == NONE:
             continue
         for role, offset in enumerate(CONTEXT):
             near = _beside(text, position, offset)
             if near != PAD:
                 word = near if work.nodes[near] == NONE else ENTITY
-                _add_words(work, work.links.node_words, NODE_WORDS, word, FIRST_CONTEXT + role, node)
-        if previous != NONE and previous != node:
-            _add_edge(work, previous, node, 0)
-        previous = node
+                _add_words(work, words, NODE_WORDS, word, FIRST_CONTEXT + role, node)
+        if previous != PAD and previous != symbol:
+            _add_edge(work, work.nodes[previous], node, 0)
+            work.follows[symbol] = previous
+        previous = symbol
+    for triplet in graph:
+        if work.follows[triplet[1]] == triplet[0]:
+            _add_words(work, words, NODE_WORDS, triplet[2], PAIR_FIRST, work.nodes[triplet[0]])
+            _add_words(work, words, NODE_WORDS, triplet[2], PAIR_SECOND, work.nodes[triplet[1]])
 
 
 @rule
@@ -195,7 +202,7 @@ def _far_end(graph: np.ndarray, relation: int) -> int:
 @rule
 def _link_action(work: _Work, a: int, action: np.ndarray, text: np.ndarray, graph: np.ndarray) -> None:
     """Split an action into its pattern of words and the nodes of its arguments."""
-    words, which = work.links.action_words, 0
+    words, which, previous = work.links.action_words, 0, NONE
     for k, symbol in enumerate(action):
         entity, role = symbol, VERB + min(k, 1)
         if work.lexicon.named[symbol] != NONE and which == 0:
@@ -209,6 +216,9 @@ def _link_action(work: _Work, a: int, action: np.ndarray, text: np.ndarray, grap
             which += 1
             if work.mentioned[entity] and _echoes(text, action[0], entity):
                 _add_words(work, words, ACTION_WORDS, ECHO, VERB, a)
+            if work.follows[entity] == previous:
+                _add_words(work, words, ACTION_WORDS, ECHO, VERB + 1, a)
+            previous = entity
 
 
 @njit(cache=True)
@@ -226,19 +236,20 @@ def _link_batch(
     """`fields` are those of `Lexicon` and `Links`, apart: Numba is slow to take in a named tuple."""
     lexicon, links = Lexicon(*fields[:5]), Links(*fields[5:])
     symbols = len(lexicon.kinds)
-    work = _Work(lexicon, links, np.zeros(6, np.int64), np.full(symbols, NONE), np.zeros(symbols, np.int8))
+    counts, nodes = np.zeros(len(links), np.int64), np.full(symbols, NONE)
+    work = _Work(lexicon, links, counts, nodes, np.zeros(symbols, np.int8), np.full(symbols, PAD))
     t = a = 0
     for i, text in enumerate(instructions):
         graph = triplets[t : t + triplet_counts[i]]
         for symbol in text:
             work.mentioned[symbol] = True
         _link_graph(work, i, graph, draws, (dropout, mention_dropout))
-        _link_instruction(work, text)
+        _link_instruction(work, text, graph)
         for k in range(a, a + action_counts[i]):
             _link_action(work, k, actions[k], text, graph)
         t, a = t + len(graph), a + action_counts[i]
         for symbol in text:
-            work.mentioned[symbol] = False
+            work.mentioned[symbol], work.follows[symbol] = False, PAD
         for triplet in graph:
             work.nodes[triplet[0]] = work.nodes[triplet[1]] = NONE
     return work.counts

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from verbgym.agents.batch import Batch, State
+from verbgym.agents.offpolicy.receipts import Receipts
 from verbgym.agents.protocol import Tree
 
 
@@ -19,6 +20,7 @@ class Episode:
     rewards: list[float] = field(default_factory=list)
     random: list[bool] = field(default_factory=list)
     """Whether each action was exploration, and not the agent's choice."""
+    receipts: bytes = b""
     terminated: bool = False
     points: float = 0.0
     success: bool = False
@@ -51,30 +53,25 @@ def unpack_states(tree: Tree) -> list[State]:
 class Rollout:
     """The env must reset on the step after an ending, so that every final observation is seen."""
 
-    def __init__(self, envs: Any, seed: int) -> None:
-        self.envs = envs
-        self.batch = Batch.from_obs(envs.reset(seed=seed)[0])
-        self.running = [Episode([state]) for state in self.batch.states()]
+    def __init__(self, envs: Any, seed: int, receipts: Receipts | None = None) -> None:
+        self.envs, self.receipts = envs, receipts
+        self.running = [Episode() for _ in range(envs.num_envs)]
+        self._observe(envs.reset(seed=seed)[0])
 
     def step(self, actions: np.ndarray, random: np.ndarray) -> tuple[int, list[Episode]]:
         """Return how many envs took a step rather than reset, and the episodes that ended."""
         obs, rewards, terminated, truncated, info = self.envs.step(actions)
-        self.batch = Batch.from_obs(obs)
+        moves = zip(self.running, actions.tolist(), random.tolist(), rewards.tolist(), strict=True)
         steps = 0
-        for episode, state, action, at_random, reward in zip(
-            self.running,
-            self.batch.states(),
-            actions.tolist(),
-            random.tolist(),
-            rewards.tolist(),
-            strict=True,
-        ):
+        for episode, action, at_random, reward in moves:
             if episode.states:
                 episode.actions.append(action)
                 episode.random.append(at_random)
                 episode.rewards.append(reward)
+                if reward > 0 and self.receipts:
+                    episode.receipts += self.receipts.issue(episode.states[-1], action)
                 steps += 1
-            episode.states.append(state)
+        self._observe(obs)
 
         ended = []
         for i in np.flatnonzero(terminated | truncated).tolist():
@@ -84,9 +81,27 @@ class Rollout:
             ended.append(episode)
         return steps, ended
 
+    def _observe(self, obs: Any) -> None:
+        self.states = Batch.from_obs(obs).states()
+        for i, episode in enumerate(self.running):
+            if self.receipts:
+                self.states[i] = self.receipts.attach(self.states[i], episode.receipts)
+            episode.states.append(self.states[i])
+
+    @property
+    def batch(self) -> Batch:
+        """The observations to act on."""
+        return Batch.from_states(self.states)
+
     def state_dict(self) -> Tree:
-        return {"envs": self.envs.unwrapped.get_state(), "running": [e.to_tree() for e in self.running]}
+        running = [episode.to_tree() for episode in self.running]
+        return {
+            "envs": self.envs.unwrapped.get_state(),
+            "states": pack_states(self.states),
+            "running": running,
+        }
 
     def load_state_dict(self, state: Tree) -> None:
-        self.batch = Batch.from_obs(self.envs.unwrapped.set_state(state["envs"])[0])
+        self.envs.unwrapped.set_state(state["envs"])
+        self.states = unpack_states(state["states"])
         self.running = [Episode.from_tree(tree) for tree in state["running"]]

@@ -3,6 +3,7 @@
 import copy
 import math
 from abc import abstractmethod
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,9 @@ from verbgym.agents.batch import Batch
 from verbgym.agents.networks import Network, make_network
 from verbgym.agents.neural import NeuralAgent
 from verbgym.agents.offpolicy.episodes import Episode, Rollout
+from verbgym.agents.offpolicy.exploration import even_over_kinds
 from verbgym.agents.offpolicy.optimizer import Optimizer
+from verbgym.agents.offpolicy.receipts import Receipts
 from verbgym.agents.offpolicy.replay import Replay, Sample
 from verbgym.agents.protocol import MakeEnvs, Report, Tree
 from verbgym.agents.settings import LearnerSettings
@@ -63,6 +66,9 @@ class Learner(NeuralAgent):
     def update(self, sample: Sample) -> tuple[Tensor, Metrics]:
         """Train on one sample, and return its TD errors. Nothing here is copied to the host."""
 
+    def columns(self, batch: Batch) -> dict[str, Tensor]:
+        return super().columns(batch) | {"q": self.critic.judge(batch).q}
+
     def start_training(self, make_envs: MakeEnvs) -> None:
         settings = self.settings
         self.target = copy.deepcopy(self.critic).requires_grad_(False)
@@ -70,8 +76,9 @@ class Learner(NeuralAgent):
             self.critic, settings.learning_rate, settings.max_grad_norm, settings.optimizer
         )
         self.replay = Replay(settings)
+        self.receipts = Receipts(self.vocabulary) if settings.receipts else None
         # Env i takes the seed plus i, so runs with neighbouring seeds would share most of their tasks.
-        self.rollout = Rollout(make_envs(settings.envs), seed=int(self.rng.integers(2**31)))
+        self.rollout = Rollout(make_envs(settings.envs), int(self.rng.integers(2**31)), self.receipts)
         self.counts = {"ticks": 0, "updates": 0, "copies": 0}
         self.parts: dict[str, Any] = {
             "model": self.model,
@@ -98,11 +105,8 @@ class Learner(NeuralAgent):
         """The agent's own choice, or where `random` is set any of the actions that it allows."""
         preferences = self.host_preferences(batch)
         logits = np.where(preferences > -np.inf, 0.0, -np.inf)
-        if self.settings.explore_by_verb:
-            owners, actions = np.nonzero(logits == 0)
-            verbs = batch.actions[batch.first_actions[owners] + actions, 0]
-            _, groups, sizes = np.unique(owners << 16 | verbs, return_inverse=True, return_counts=True)
-            logits[owners, actions] = -np.log(sizes[groups])
+        if self.settings.explore_by_kind:
+            logits = even_over_kinds(batch, logits == 0)
         return np.where(random, self.draw(logits), self.choose(preferences))
 
     def remember(self, episode: Episode) -> None:
@@ -114,11 +118,15 @@ class Learner(NeuralAgent):
 
     def learn(self, progress: float) -> Metrics:
         """The updates that follow one step of the vector env."""
-        settings, metrics, outcomes = self.settings, {}, []
+        settings, outcomes = self.settings, []
+        metrics: Metrics = {}
         self.optimizer.set_rate(_between(settings.learning_rate, settings.final_learning_rate, progress))
         beta = _between(settings.importance_start, 1.0, progress)
         for _ in range(self.due(settings.updates)):
             sample = self.replay.sample(settings.batch_size, self.rng, beta)
+            if self.receipts:
+                plain = self.rng.random(settings.batch_size) < 0.5
+                sample = replace(sample, states=self.receipts.remove(sample.states, plain))
             errors, metrics = self.update(sample)
             outcomes.append((sample.slots, errors))
             self.counts["updates"] += 1

@@ -42,7 +42,9 @@ class Benchmark:
             raise InputError(f"a seed cannot be negative, and this one is {seed}")
         if "split" in env_options:
             raise InputError("split is not an option of a run, which trains on train and is scored on all")
-        options = {name: _absolute(name, value) for name, value in env_options.items() if value is not None}
+        options = {
+            name: absolute_paths(name, value) for name, value in env_options.items() if value is not None
+        }
         if options and not has_splits(env):
             raise InputError(f"{env} has no option {next(iter(options))}, which is for the text envs")
         agent_class = self.agent_class(env) if callable(self.agent_class) else self.agent_class
@@ -80,10 +82,8 @@ def check_env(env: str) -> None:
         import_module(module or "verbgym.envs")
     except ImportError as error:
         raise InputError(f"cannot import the module of the env {env}: {error}") from error
-    if env_id not in gym.registry:
-        check_choice(
-            "env", env_id, [key for key, spec in gym.registry.items() if "verbgym" in str(spec.entry_point)]
-        )
+    ours = [key for key, spec in gym.registry.items() if str(spec.entry_point).startswith("verbgym.")]
+    check_choice("env", env_id, ours)
 
 
 def has_splits(env: str) -> bool:
@@ -91,7 +91,7 @@ def has_splits(env: str) -> bool:
     return env.rpartition(":")[2] in text_env_ids()
 
 
-def _absolute(name: str, value: Any) -> Any:
+def absolute_paths(name: str, value: Any) -> Any:
     """A run must find a user's files again from any working folder."""
     if name not in ("games", "scenes"):
         return value

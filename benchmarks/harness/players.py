@@ -7,7 +7,7 @@ import gymnasium as gym
 
 from verbgym.agents import Agent, load
 from verbgym.agents.runs.folder import RunFolder
-from verbgym.benchmarks.harness.catalog import _absolute, check_env, has_splits
+from verbgym.benchmarks.harness.catalog import absolute_paths, check_env, has_splits
 from verbgym.benchmarks.harness.env_flags import EnvFlags
 from verbgym.benchmarks.harness.evaluation import HORIZON
 from verbgym.envs.errors import InputError, require_extra
@@ -15,7 +15,7 @@ from verbgym.envs.errors import InputError, require_extra
 
 def choose_env(env_id: str | None, run: Path | None, split: str, tasks: EnvFlags) -> gym.Env:
     """Without an id or flags, the env is the one that the run trained on."""
-    options: dict[str, Any] = {name: _absolute(name, value) for name, value in tasks.options().items()}
+    options: dict[str, Any] = {name: absolute_paths(name, value) for name, value in tasks.options().items()}
     if run is not None:
         config = RunFolder(run).read_config()
         env_id = env_id or config.env

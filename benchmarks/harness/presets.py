@@ -5,8 +5,9 @@ from typing import Any
 Values = dict[str, Any]
 
 _FAST_BY_ENV: dict[str, Values] = {
-    "TextWorldCooking-D3-v0": {"steps": 150_000, "width": 32, "rounds": 10},
-    "TextWorldCooking-D4-v0": {"steps": 150_000, "rounds": 8},
+    "TextWorldCooking-D3-v0": {"steps": 120_000, "rounds": 10},
+    "TextWorldCooking-D4-v0": {"steps": 150_000, "rounds": 7},
+    "VirtualHomeTidy-D2-v0": {"steps": 200_000},
 }
 _PAPER_FINAL_ALPHA = {"TextWorldCooking-D1-v0": 0.15, "TextWorldCooking-D4-v0": 0.25}
 
@@ -14,6 +15,11 @@ _PAPER_FINAL_ALPHA = {"TextWorldCooking-D1-v0": 0.15, "TextWorldCooking-D4-v0": 
 def fast_network(env: str) -> Values:
     """What differs on this env from the defaults of the settings classes."""
     return _FAST_BY_ENV.get(env.rpartition(":")[2], {})
+
+
+def fast_actor(env: str) -> Values:
+    """α is in units of reward, and tidying pays up to 5 points at a time."""
+    return {"alpha_start": 0.3, "alpha_end": 0.05} if _is_tidying(env) else {}
 
 
 def paper_network(env: str) -> Values:
@@ -42,11 +48,12 @@ def paper_learner(env: str) -> Values:
         "final_learning_rate": 1e-3,
         "max_n_step": 1 if _is_tidying(env) else 3,
         "cut_returns": False,
+        "receipts": False,
         "replay_size": 500_000,
         "episode_filter": 0.1,
         "target_copies": episodes // 500,
         "epsilon_end": 0.1,
-        "explore_by_verb": False,
+        "explore_by_kind": False,
         "anneal": 20_000 / episodes,
     }
 

@@ -87,7 +87,7 @@ class Best:
     step: int = 0
     weights: Tree = field(default_factory=dict)
     falls: int = 0
-    """Validations in a row with fewer points."""
+    """Validations in a row with fewer points than the one before."""
 
 
 class Run:
@@ -150,7 +150,8 @@ class Run:
             return {}
         score = evaluate(self.agent, self.valid_envs, VALIDATION_REPEATS)
         rank = [score.points, -score.mean_steps]
-        self.best.falls = self.best.falls + 1 if score.points < self.best.rank[0] else 0
+        previous = self.history.latest("valid_points")
+        self.best.falls = self.best.falls + 1 if previous is not None and score.points < previous else 0
         if rank >= self.best.rank:
             self.best = Best(rank, self.history.steps, copy.deepcopy(self.agent.get_weights()))
         elif self.best.falls == self.agent.settings.patience:

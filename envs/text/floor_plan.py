@@ -11,7 +11,7 @@ from verbgym.envs.text.vocabulary import STATE_RELATION
 Cell = tuple[int, int]  # column, row
 
 STEPS = {"north_of": (0, -1), "south_of": (0, 1), "east_of": (1, 0), "west_of": (-1, 0)}
-_WITHIN, _HOLDS = ("in", "on", "at", "inside"), "holds"
+WITHIN, _HOLDS = ("in", "on", "at", "inside"), "holds"
 
 
 class FloorPlan:
@@ -28,7 +28,7 @@ class FloorPlan:
                 self.states[subject].append(target)
             elif relation in STEPS:
                 self.exits[target][relation] = subject
-            elif relation in _WITHIN:
+            elif relation in WITHIN:
                 holders[subject].append((target, relation))
             elif relation == _HOLDS:
                 holders[target].append((subject, relation))

@@ -78,12 +78,15 @@ class ExecutorPlayer:
             self._scripts[command] = upstream.Script([upstream.ScriptLine(action, objects, 0)])
         return self._scripts[command]
 
-    def play(self, command: str) -> tuple[int, int]:
+    def execute(self, command: str) -> None:
         script = self._script(tuple(command.split()))
         # The first walk leaves held items in the room that the character came from.
         for _ in range(2 if command.startswith("walktowards") else 1):
             _, self._state = self._executor.execute_one_step(script, self._state, in_place=True)
         self._upstream.TimeMeasurement.reset_all()  # it keeps a record of each change of an edge
+
+    def play(self, command: str) -> tuple[int, int]:
+        self.execute(command)
         self._triplets = self._read_triplets()
         return self._judge(set(self._triplets))
 

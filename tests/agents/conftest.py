@@ -24,16 +24,15 @@ def played():
 
 @pytest.fixture
 def trainee(tiny_lms):
-    """Gives a small agent that is ready to train, by default on the toy task: one game of D1."""
+    """Gives a small agent that is ready to train, by default on one game of D1."""
 
-    def make(name, env="TextWorldCooking-D1-v0", preset="fast", games=1, device="cpu", **changes):
+    def make(name, env="TextWorldCooking-D1-v0", preset="fast", tasks=None, device="cpu", **changes):
+        tasks = {"train_games": 1} if tasks is None else tasks
         benchmark = find_benchmark(name)
         settings = benchmark.defaults(env, preset)
         small = {"envs": 16, "batch_size": 32, "width": 16, "rounds": 2, "lm": tiny_lms["encoder"]}
         small = {key: value for key, value in small.items() if hasattr(settings, key)}
-        config = benchmark.configure(
-            env, preset, 0, replace(settings, **small | changes), {"train_games": games}
-        )
+        config = benchmark.configure(env, preset, 0, replace(settings, **small | changes), tasks)
         agent = config.make_agent(make_envs(config, 1), device)
         agent.start_training(lambda count, **options: make_envs(config, count, **options))
         return agent

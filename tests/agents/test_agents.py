@@ -12,6 +12,7 @@ from verbgym.agents.gata_csm import BestEpisodes
 from verbgym.agents.offpolicy.episodes import Episode
 from verbgym.agents.runs.storage import load_tree, save_tree
 from verbgym.benchmarks.harness.evaluation import evaluate
+from verbgym.benchmarks.main import main
 
 OFF_POLICY = ["gata", "gata-trufll", "gata-csm", "gata-saycan", "gata-kl", "mipo"]
 
@@ -23,26 +24,36 @@ def fresh_copy(agent, env):
     return loaded
 
 
+@pytest.fixture(scope="module")
+def toy(tmp_path_factory):
+    """Two games in one room: take the ingredient, prepare the meal, and eat it."""
+    games = tmp_path_factory.mktemp("toy") / "games.json"
+    main(["make-games", "--take", "1", "--open", "--count", "2", "--out", str(games)])
+    return {"games": games}
+
+
 @pytest.mark.parametrize("name", [*OFF_POLICY, "ppo"])
-def test_learns_the_toy_task(trainee, train, name):
-    agent = trainee(name, width=32, **({"threshold": 0.0} if name in ("gata-trufll", "gata-csm") else {}))
-    envs = gym.make_vec("TextWorldCooking-D1-v0", 10, train_games=1)
+def test_learns_the_toy_task(trainee, train, toy, name):
+    changes = {"threshold": 0.0} if name in ("gata-trufll", "gata-csm") else {}
+    agent = trainee(name, tasks=toy, width=32, **changes)
+    envs = gym.make_vec("TextWorldCooking-D1-v0", 20, max_episode_steps=8, **toy)
     assert evaluate(agent, envs, 10).success_rate < 0.5
-    train(agent, 4000)
-    assert evaluate(agent if name == "gata-saycan" else fresh_copy(agent, envs), envs, 10).success_rate >= 0.9
+    train(agent, 3000)
+    player = agent if name == "gata-saycan" else fresh_copy(agent, envs)  # the toy LM's scores are noise
+    assert evaluate(player, envs, 10).success_rate >= 0.9
 
 
 @pytest.mark.parametrize("preset", ["fast", "paper"])
 @pytest.mark.parametrize("name", [*OFF_POLICY, "ppo"])
 def test_a_checkpoint_continues_exactly(trainee, train, tmp_path, name, preset):
     steps = 256 if name == "ppo" else 100
-    whole = trainee(name, preset=preset, games=3)
+    whole = trainee(name, preset=preset, tasks={"train_games": 3})
     train(whole, 8 * steps if name != "ppo" else steps, end=0.0)
     train(whole, steps, start=0.1, end=0.5)
     save_tree(tmp_path / "state", whole.get_checkpoint())
     expected = train(whole, steps, start=0.5)
 
-    resumed = trainee(name, preset=preset, games=3)
+    resumed = trainee(name, preset=preset, tasks={"train_games": 3})
     resumed.set_checkpoint(load_tree(tmp_path / "state"))
     assert train(resumed, steps, start=0.5) == expected
     assert any("loss" in key for report in expected for key in report.metrics)
@@ -72,8 +83,8 @@ def test_gata_bootstraps_from_the_target_value_of_the_online_choice(trainee, tra
 
 def test_trufll_never_takes_or_bootstraps_from_a_masked_action(trainee, played):
     batch = Batch.from_obs(played("TextWorldCooking-D1-v0", tasks=[0] * 6)[1])
-    scores = trainee("gata-trufll", games=100).scorer.target_scores(batch)
-    agent = trainee("gata-trufll", games=100, threshold=scores.median().item())
+    scores = trainee("gata-trufll", tasks={}).scorer.target_scores(batch)
+    agent = trainee("gata-trufll", tasks={}, threshold=scores.median().item())
     allowed = batch.pad(scores, -1) > scores.median()
     assert allowed.any(dim=1).all()
     for random in [False] + [True] * 20:
@@ -81,7 +92,7 @@ def test_trufll_never_takes_or_bootstraps_from_a_masked_action(trainee, played):
     tempting = agent.critic.judge(batch)._replace(q=-scores)
     assert (agent.next_values(batch, tempting, scores) > scores.median()).all()
 
-    nothing_passes = trainee("gata-trufll", games=100, threshold=1.0)
+    nothing_passes = trainee("gata-trufll", tasks={}, threshold=1.0)
     assert nothing_passes.explore(batch, True).tolist() == batch.pad(scores, -1).argmax(dim=1).tolist()
 
 
@@ -135,19 +146,33 @@ def test_the_actors_loss_does_not_reach_the_critic(trainee):
     assert all(parameter.grad is not None for parameter in agent.actor.parameters())
 
 
-@pytest.mark.parametrize("target", [0.1, 0.8])
-def test_alpha_is_tuned_toward_the_target_divergence(trainee, train, target):
-    reports = train(trainee("gata-kl", target_kl=target), 5000)
+@pytest.mark.parametrize("target", [0.3, 1.0])
+def test_alpha_is_tuned_toward_the_target_divergence(trainee, train, toy, target):
+    reports = train(trainee("gata-kl", tasks=toy, target_kl=target), 5000)
     assert np.mean([report.metrics["kl"] for report in reports[-50:]]) == pytest.approx(target, rel=0.3)
 
 
-def test_exploring_by_verb_gives_each_verb_an_equal_share(trainee, played):
-    envs, obs = played("TextWorldCooking-D1-v0", tasks=[0], steps=0)
-    agent, [seen] = trainee("gata", games=100), envs.unwrapped.decode(obs)
-    actions = agent.explore(Batch.from_states(Batch.from_obs(obs).states() * 3000), random=True)
-    verbs, counts = np.unique([seen["actions"][i].split()[0] for i in actions], return_counts=True)
-    assert set(verbs) == {action.split()[0] for action in seen["actions"]}
-    assert counts == pytest.approx(3000 / len(verbs), rel=0.15)
+def test_exploration_is_even_over_kinds_of_action(trainee, played):
+    envs, obs = played("VirtualHomeTidy-D1-v0", tasks=[0], steps=0)
+    agent, [seen] = trainee("gata", "VirtualHomeTidy-D1-v0"), envs.unwrapped.decode(obs)
+    _, item, *_, target = seen["instruction"].split()
+    assert len(seen["actions"]) > 30 and all(action.startswith("walk") for action in seen["actions"])
+    actions = agent.explore(Batch.from_states(Batch.from_obs(obs).states() * 400), random=True)
+    mentioned = [seen["actions"][i].split()[1] in (item, target) for i in actions]
+    assert np.mean(mentioned) == pytest.approx(0.5, abs=0.08)
+
+
+def test_receipts_record_what_was_paid_and_can_be_removed(trainee):
+    agent, env = trainee("gata", envs=1), gym.make("TextWorldCooking-D1-v0", train_games=1)
+    obs, info = env.reset()
+    while not info["score"]:
+        action = env.unwrapped.expert_action()
+        command, (obs, *_, info) = info["actions"][action], env.step(action)
+        agent.rollout.step(np.array([action]), np.array([False]))
+    paid = agent.rollout.batch
+    assert agent.vocabulary.join(paid.triplets[-1]) == f"{command[5:].split(' from ')[0]} take is"
+    both = agent.receipts.remove(Batch.from_states(paid.states() * 2), np.array([True, False]))
+    assert both.states() == Batch.from_obs(obs).states() + paid.states()
 
 
 def test_a_cleared_bit_of_the_mask_is_never_chosen(trainee):

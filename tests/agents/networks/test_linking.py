@@ -6,6 +6,8 @@ import torch
 from verbgym.agents.batch import Batch
 from verbgym.agents.networks import GataNetwork, LinkingNetwork
 from verbgym.agents.protocol import select
+from verbgym.benchmarks.main import main
+from verbgym.envs.cooking.levels import SEEDS
 from verbgym.envs.registration import text_env_ids
 
 
@@ -24,8 +26,11 @@ def test_an_observation_is_read_alike_alone_and_in_a_batch(played, env_id, kind)
 
 
 @pytest.mark.parametrize("kind", [LinkingNetwork, GataNetwork])
-def test_weights_go_by_words_not_by_symbol_ids(kind):
-    few, many = (gym.make("TextWorldCooking-D4-v0", train_games=count) for count in (1, 100))
+def test_weights_go_by_words_not_by_symbol_ids(kind, tmp_path):
+    game = tmp_path / "games.json.gz"
+    settings = ["--recipe", "3", "--take", "3", "--go", "6", "--open", "--cut", "--cook", "--split", "train"]
+    main(["make-games", *settings, "--seeds", str(SEEDS["train"][0]), "--out", str(game)])
+    few, many = gym.make("TextWorldCooking-D4-v0", games=game), gym.make("TextWorldCooking-D4-v0")
     assert few.unwrapped.vocabulary != many.unwrapped.vocabulary
     trained, loaded = (kind(env.unwrapped.vocabulary, width=8, rounds=2) for env in (few, many))
     loaded.load_state_dict(trained.state_dict())

@@ -19,7 +19,7 @@ def episode(first, rewards, terminated, random=()):
     rows = np.ones(3, np.int16).tobytes()
     states = [State(np.int16(first + i).tobytes(), rows, rows, 1) for i in range(len(rewards) + 1)]
     return Episode(
-        states, [0] * len(rewards), rewards, [i in random for i in range(len(rewards))], terminated
+        states, [0] * len(rewards), rewards, [i in random for i in range(len(rewards))], terminated=terminated
     )
 
 

@@ -1,0 +1,50 @@
+"""`verbgym speed`."""
+
+import json as json_module
+from dataclasses import asdict
+from importlib.util import find_spec
+
+from rich.console import Console
+from rich.table import Column, Table
+
+from verbgym.benchmarks.speed.timing import Timing
+
+
+def command(seconds: float = 1.0, learners: bool = True, json: bool = False) -> None:
+    """Time the envs on one core, beside each peer that is installed.
+
+    Args:
+        seconds: For each measurement.
+        learners: Also time the agents' updates, if the agents extra is installed.
+        json: Print one JSON object.
+    """
+    from verbgym.benchmarks.speed.envs import time_envs
+    from verbgym.benchmarks.speed.peers import time_peers
+
+    timings: dict[str, list[Timing]] = {"envs": [], "peers": [], "updates": []}
+    with Console(stderr=True).status("timing"):
+        timings["envs"] += time_envs(seconds)
+        timings["peers"] += time_peers(2 * seconds)
+        if learners and find_spec("transformers"):
+            from verbgym.benchmarks.speed.learners import time_learners
+
+            timings["updates"] += time_learners(seconds)
+    if json:
+        print(json_module.dumps({kind: [asdict(t) for t in rows] for kind, rows in timings.items()}))
+    else:
+        _print_tables(**timings)
+
+
+def _print_tables(envs: list[Timing], peers: list[Timing], updates: list[Timing]) -> None:
+    table = Table("task", "through", Column("steps/s", justify="right"), "times the peers", box=None)
+    for timing in envs + peers:
+        rivals = [peer for peer in peers if peer.task == timing.task and timing.interface.startswith("gym.")]
+        ratios = ", ".join(f"{timing.per_second / peer.per_second:,.0f}x {peer.interface}" for peer in rivals)
+        table.add_row(timing.task, timing.interface, f"{timing.per_second:,.0f}", ratios)
+    console = Console(width=max(Console().width, 120))
+    console.print(table)
+    if updates:
+        table = Table(f"on {updates[0].task}, batch 64", Column("seconds", justify="right"), box=None)
+        for timing in updates:
+            table.add_row(timing.interface, f"{1 / timing.per_second:.4f}")
+        console.print("", table)

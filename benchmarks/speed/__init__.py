@@ -1,0 +1,1 @@
+"""What `verbgym speed` times: our envs, their peers, and the learners' updates."""
