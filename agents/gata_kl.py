@@ -21,7 +21,8 @@ from verbgym.wrappers.language_model import LanguageModel
 
 ALPHA_RATE = 0.01
 """With `target_kl`, the most that log α moves in one update."""
-ALPHA_RANGE = (1e-4, 10.0)
+ALPHA_RANGE = (1e-4, 1.0)
+"""The actor cannot copy the prior exactly, so a target that is too low would raise α without end."""
 
 
 def soft_value(q: Tensor, policy: Distribution, prior: Distribution, alpha: Tensor | float) -> Tensor:

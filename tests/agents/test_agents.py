@@ -148,7 +148,7 @@ def test_the_actors_loss_does_not_reach_the_critic(trainee):
 
 @pytest.mark.parametrize("target", [0.3, 1.0])
 def test_alpha_is_tuned_toward_the_target_divergence(trainee, train, toy, target):
-    reports = train(trainee("gata-kl", tasks=toy, target_kl=target), 5000)
+    reports = train(trainee("gata-kl", tasks=toy, target_kl=target, temperature=1.0), 5000)
     assert np.mean([report.metrics["kl"] for report in reports[-50:]]) == pytest.approx(target, rel=0.3)
 
 
