@@ -1,4 +1,4 @@
-"""The fast engine against VirtualHome's graph executor. VERBGYM_FULL_PARITY=1 plays far more steps."""
+"""The fast engine against VirtualHome's graph executor. VERBGYM_FULL=1 plays far more steps."""
 
 import os
 import random
@@ -11,7 +11,7 @@ import pytest
 
 from verbgym.envs.errors import MissingExtraError
 
-FULL = os.environ.get("VERBGYM_FULL_PARITY") == "1"
+FULL = os.environ.get("VERBGYM_FULL") == "1"
 needs_executor = pytest.mark.skipif(find_spec("virtualhome") is None, reason="virtualhome is not installed")
 
 
