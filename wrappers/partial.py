@@ -8,7 +8,7 @@ import numpy as np
 from numba import njit
 
 from verbgym.envs.text.engine import Observation, Snapshot
-from verbgym.envs.text.floor_plan import WITHIN, STEPS
+from verbgym.envs.text.floor_plan import STEPS, WITHIN
 from verbgym.envs.text.vocabulary import AGENT, STATE_RELATION, Frozen
 from verbgym.wrappers.filters import ActionFilter, Info
 
