@@ -62,7 +62,7 @@ class Actor(nn.Module):
 class GataKl(Learner):
     """Acting does not load the LM. Training and `explain` do."""
 
-    settings_type: ClassVar[type] = KlSettings
+    settings_type: ClassVar[type[KlSettings]] = KlSettings
     samples = True
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

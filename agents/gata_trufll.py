@@ -14,7 +14,7 @@ from verbgym.wrappers.language_model import LanguageModel, truncate
 
 
 class GataTrufLL(Gata):
-    settings_type: ClassVar[type] = TrufLLSettings
+    settings_type: ClassVar[type[TrufLLSettings]] = TrufLLSettings
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

@@ -71,7 +71,7 @@ class NetworkSettings(Settings):
     rounds: int = ranged(3, 1)
     """Of message passing."""
     name_dropout: float = ranged(0.0, 0, 1)
-    """Linking network: the share of nodes whose name is hidden in an update."""
+    """Linking network: the share of nodes whose name is hidden in an update. At 1 it is always hidden."""
     mention_dropout: float = ranged(1.0, 0, 1)
     """The same, for the nodes that the instruction mentions."""
 
@@ -223,6 +223,8 @@ class ShapingSettings(Settings):
     """Whether LEARN reads the state too."""
     scale: float = ranged(0.1, 0)
     """λ, the weight of the shaping."""
+    fade: float | None = ranged(None, SMALLEST, 1)
+    """The share of the run over which λ falls to 0. With None, it stays."""
 
 
 @dataclass(frozen=True)

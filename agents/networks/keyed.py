@@ -21,7 +21,7 @@ class Keyed(nn.Module):
     def set_extra_state(self, state: Any) -> None:
         """The keys stay those of this env; the rows have been matched to them by now."""
 
-    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *args: Any) -> None:  # type: ignore[override]
+    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *args: Any) -> None:
         saved, keys = state[f"{prefix}weight"], state[f"{prefix}_extra_state"]
         rows = {key: row for row, key in enumerate(keys)}
         with_zeros = torch.cat([saved, torch.zeros_like(saved[:1])])

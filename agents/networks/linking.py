@@ -18,6 +18,7 @@ from verbgym.envs.text.vocabulary import Vocabulary
 class LinkedBatch:
     """The fields of `Links` on the network's device, and what joins actions to their observations."""
 
+    size: int
     node_words: Tensor
     edges: Tensor
     members: Tensor
@@ -25,7 +26,6 @@ class LinkedBatch:
     action_words: Tensor
     arguments: Tensor
     owners: Tensor  # (observation, action)
-    size: int
 
 
 class Round(nn.Module):
@@ -77,10 +77,11 @@ class LinkingNetwork(Network):
 
     def prepare(self, batch: Batch, rng: np.random.Generator | None = None) -> LinkedBatch:
         most_nodes = 2 * len(batch.triplets)
-        draws = np.full(most_nodes, 0.9999, np.float32) if rng is None else rng.random(most_nodes, np.float32)
+        # With no noise asked for, only a dropout of 1 hides names.
+        draws = np.full(most_nodes, np.nextafter(1, 0)) if rng is None else rng.random(most_nodes)
         owners = np.stack([batch.owners, np.arange(len(batch.actions))], axis=1, dtype=np.int32)
         arrays = *find_links(batch, self.lexicon, draws, self.dropouts), owners
-        return LinkedBatch(*map(self._tensor, arrays), size=len(batch))  # type: ignore[misc]
+        return LinkedBatch(len(batch), *map(self._tensor, arrays))
 
     def forward(self, inputs: LinkedBatch) -> Tensor:
         words, actions = self.words.weight.flatten(0, 1), len(inputs.owners)

@@ -1,7 +1,7 @@
 """Finds what links an observation's instruction, graph and actions: equal symbols and shared words."""
 
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -61,7 +61,6 @@ class _Work(NamedTuple):
     counts: np.ndarray  # rows in use, by field of `Links`
     nodes: np.ndarray  # (symbols,): the node of each entity, or NONE
     mentioned: np.ndarray  # (symbols,): whether the instruction has it
-    follows: np.ndarray  # (symbols,): the entity mentioned last before it in its sentence, or PAD
 
 
 def read_vocabulary(vocabulary: Vocabulary) -> tuple[Lexicon, list[str], list[str]]:
@@ -153,6 +152,20 @@ def _beside(text: np.ndarray, position: int, offset: int) -> int:
 
 
 @rule
+def _in_order(work: _Work, text: np.ndarray, first: int, second: int) -> bool:
+    """Whether a sentence mentions these two entities one after the other."""
+    if first == PAD or not (work.mentioned[first] and work.mentioned[second]):
+        return False
+    previous = PAD
+    for symbol in text:
+        if symbol == second and previous == first:
+            return True
+        if symbol == work.lexicon.full_stop or work.nodes[symbol] != NONE:
+            previous = symbol
+    return False
+
+
+@rule
 def _link_instruction(work: _Work, text: np.ndarray, graph: np.ndarray) -> None:
     """Give a node the words round its mentions, and join each mention to the next in its sentence."""
     previous, words = PAD, work.links.node_words
@@ -169,10 +182,9 @@ def _link_instruction(work: _Work, text: np.ndarray, graph: np.ndarray) -> None:
                 _add_words(work, words, NODE_WORDS, word, FIRST_CONTEXT + role, node)
         if previous != PAD and previous != symbol:
             _add_edge(work, work.nodes[previous], node, 0)
-            work.follows[symbol] = previous
         previous = symbol
     for triplet in graph:
-        if work.follows[triplet[1]] == triplet[0]:
+        if _in_order(work, text, triplet[0], triplet[1]):
             _add_words(work, words, NODE_WORDS, triplet[2], PAIR_FIRST, work.nodes[triplet[0]])
             _add_words(work, words, NODE_WORDS, triplet[2], PAIR_SECOND, work.nodes[triplet[1]])
 
@@ -202,7 +214,7 @@ def _far_end(graph: np.ndarray, relation: int) -> int:
 @rule
 def _link_action(work: _Work, a: int, action: np.ndarray, text: np.ndarray, graph: np.ndarray) -> None:
     """Split an action into its pattern of words and the nodes of its arguments."""
-    words, which, previous = work.links.action_words, 0, NONE
+    words, which, previous = work.links.action_words, 0, PAD
     for k, symbol in enumerate(action):
         entity, role = symbol, VERB + min(k, 1)
         if work.lexicon.named[symbol] != NONE and which == 0:
@@ -216,7 +228,7 @@ def _link_action(work: _Work, a: int, action: np.ndarray, text: np.ndarray, grap
             which += 1
             if work.mentioned[entity] and _echoes(text, action[0], entity):
                 _add_words(work, words, ACTION_WORDS, ECHO, VERB, a)
-            if work.follows[entity] == previous:
+            if _in_order(work, text, previous, entity):
                 _add_words(work, words, ACTION_WORDS, ECHO, VERB + 1, a)
             previous = entity
 
@@ -231,13 +243,13 @@ def _link_batch(
     draws: np.ndarray,
     dropout: float,
     mention_dropout: float,
-    *fields: np.ndarray,
+    *fields: Any,
 ) -> np.ndarray:
     """`fields` are those of `Lexicon` and `Links`, apart: Numba is slow to take in a named tuple."""
     lexicon, links = Lexicon(*fields[:5]), Links(*fields[5:])
     symbols = len(lexicon.kinds)
     counts, nodes = np.zeros(len(links), np.int64), np.full(symbols, NONE)
-    work = _Work(lexicon, links, counts, nodes, np.zeros(symbols, np.int8), np.full(symbols, PAD))
+    work = _Work(lexicon, links, counts, nodes, np.zeros(symbols, np.int8))
     t = a = 0
     for i, text in enumerate(instructions):
         graph = triplets[t : t + triplet_counts[i]]
@@ -249,7 +261,7 @@ def _link_batch(
             _link_action(work, k, actions[k], text, graph)
         t, a = t + len(graph), a + action_counts[i]
         for symbol in text:
-            work.mentioned[symbol], work.follows[symbol] = False, PAD
+            work.mentioned[symbol] = False
         for triplet in graph:
             work.nodes[triplet[0]] = work.nodes[triplet[1]] = NONE
     return work.counts

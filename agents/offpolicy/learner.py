@@ -17,7 +17,7 @@ from verbgym.agents.neural import NeuralAgent
 from verbgym.agents.offpolicy.episodes import Episode, Rollout
 from verbgym.agents.offpolicy.exploration import even_over_kinds
 from verbgym.agents.offpolicy.optimizer import Optimizer
-from verbgym.agents.offpolicy.receipts import Receipts
+from verbgym.agents.offpolicy.receipts import PLAIN_ENVS, PLAIN_SAMPLES, Receipts
 from verbgym.agents.offpolicy.replay import Replay, Sample
 from verbgym.agents.protocol import MakeEnvs, Report, Tree
 from verbgym.agents.settings import LearnerSettings
@@ -92,7 +92,10 @@ class Learner(NeuralAgent):
     def train_step(self, progress: float) -> Report:
         epsilon = self.annealed(1.0, self.settings.epsilon_end, progress)
         random = self.rng.random(self.settings.envs) < epsilon
-        steps, episodes = self.rollout.step(self.explore(self.rollout.batch, random), random)
+        batch = self.rollout.batch
+        if self.receipts:
+            batch = self.receipts.remove(batch, np.arange(len(batch)) >= len(batch) * (1 - PLAIN_ENVS))
+        steps, episodes = self.rollout.step(self.explore(batch, random), random)
         for episode in episodes:
             self.remember(episode)
         metrics = {"epsilon": epsilon}
@@ -125,7 +128,7 @@ class Learner(NeuralAgent):
         for _ in range(self.due(settings.updates)):
             sample = self.replay.sample(settings.batch_size, self.rng, beta)
             if self.receipts:
-                plain = self.rng.random(settings.batch_size) < 0.5
+                plain = self.rng.random(settings.batch_size) < PLAIN_SAMPLES
                 sample = replace(sample, states=self.receipts.remove(sample.states, plain))
             errors, metrics = self.update(sample)
             outcomes.append((sample.slots, errors))

@@ -2,8 +2,8 @@
 
 A reward is paid once, and an observation does not show whether it has been. A critic that sees observations
 alone expects to be paid again for undoing and redoing a step; the agent then goes round in loops, and the
-unpaid repeats wash out the values of the right actions. So training explores and bootstraps with receipts,
-and fits the critic both with and without them. A trained agent acts on the plain observation.
+unpaid repeats wash out the values of the right actions. So training bootstraps with receipts, and
+explores and fits the critic both with and without them. A trained agent acts on the plain observation.
 """
 
 from dataclasses import replace
@@ -12,6 +12,11 @@ import numpy as np
 
 from verbgym.agents.batch import Batch, State
 from verbgym.envs.text.vocabulary import AGENT, STATE_RELATION, Vocabulary
+
+PLAIN_ENVS = 0.25
+"""The share of envs that are played without receipts, so that the mistakes made then are corrected."""
+PLAIN_SAMPLES = 0.5
+"""The share of replayed states that are fitted without them."""
 
 
 class Receipts:

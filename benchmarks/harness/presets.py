@@ -7,7 +7,8 @@ Values = dict[str, Any]
 _FAST_BY_ENV: dict[str, Values] = {
     "TextWorldCooking-D3-v0": {"steps": 120_000, "rounds": 10},
     "TextWorldCooking-D4-v0": {"steps": 150_000, "rounds": 7},
-    "VirtualHomeTidy-D2-v0": {"steps": 200_000},
+    "VirtualHomeTidy-D1-v0": {"name_dropout": 1.0},
+    "VirtualHomeTidy-D2-v0": {"steps": 120_000, "name_dropout": 1.0},
 }
 _PAPER_FINAL_ALPHA = {"TextWorldCooking-D1-v0": 0.15, "TextWorldCooking-D4-v0": 0.25}
 
@@ -19,7 +20,7 @@ def fast_network(env: str) -> Values:
 
 def fast_actor(env: str) -> Values:
     """α is in units of reward, and tidying pays up to 5 points at a time."""
-    return {"alpha_start": 0.3, "alpha_end": 0.05} if _is_tidying(env) else {}
+    return {"alpha_start": 0.3, "alpha_end": 0.1} if _is_tidying(env) else {}
 
 
 def paper_network(env: str) -> Values:
