@@ -52,7 +52,9 @@ class MontezumaPpo(Ppo):
         )
         if found.shape != SHAPES[obs_type]:
             raise InputError(f'this agent needs a Montezuma env made with obs_type="{obs_type}"')
-        self._options = _POLICIES[obs_type] | {"optimizer_kwargs": {"eps": 1e-5, "fused": True}}
+        self._options: dict[str, Any] = _POLICIES[obs_type] | {
+            "optimizer_kwargs": {"eps": 1e-5, "fused": True}
+        }
         # SB3 puts the channel first; with one channel, that only changes the shape.
         self._space = spaces.Box(0, 255, SHAPES[obs_type][::-1], np.uint8)
         policy = ActorCriticPolicy(self._space, spaces.Discrete(NUM_ACTIONS), lambda _: 0.0, **self._options)

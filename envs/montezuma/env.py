@@ -86,13 +86,15 @@ class MontezumaEnv(gym.Env[np.ndarray, Any]):
         ):
             raise InputError(f"an action is a whole number from 0 to {NUM_ACTIONS - 1}, not {action!r}")
         length, *chances = self.np_random.random(1 + self._skips[-1]).tolist()
+        rams = [self._ram]
         for chance in chances[: self._skips[int(length * len(self._skips))]]:
             if chance >= self._sticky:
                 self._held = int(action)
             self._console.play(self._held)
-        before, self._ram = self._ram, self._console.ram()
-        died = self._ram[LIVES] < before[LIVES]
-        won = not died and self._task.is_won(before, self._ram)
+            rams.append(self._console.ram())
+        self._ram = rams[-1]
+        died = self._ram[LIVES] < rams[0][LIVES]
+        won = not died and self._task.is_won(rams)
         return self._observe(), float(won), won or died, False, self._info(won)
 
     def get_state(self) -> dict[str, Any]:

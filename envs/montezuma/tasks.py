@@ -1,5 +1,6 @@
 """The tasks. Starts and goal positions follow prasoongoyal/rl-learn; the descriptions are model-written."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -17,14 +18,14 @@ class Task:
     needs: Literal["orb", "key"] | None
     descriptions: tuple[str, str, str]
 
-    def is_won(self, before: bytes, ram: bytes) -> bool:
-        """Whether the step between these two RAMs reached the goal."""
-        room, x, y = self.goal
+    def is_won(self, rams: Sequence[bytes]) -> bool:
+        """Whether a step reached the goal, from the RAM before it and after each of its frames."""
+        (room, x, y), ram = self.goal, rams[-1]
         return (
             abs(ram[X] - x) <= TOLERANCE
             and abs(ram[Y] - y) <= TOLERANCE
             # On entering a room, the position is still the one in the last room for a frame.
-            and ram[ROOM] == before[ROOM] == room
+            and all(frame[ROOM] == room for frame in rams)
             and (self.needs != "orb" or ram[THING] == 0)
             and (self.needs != "key" or ram[KEY] != 0)
         )

@@ -98,6 +98,20 @@ def test_leaving_the_room_and_coming_back_does_not_win(frameskip):
     assert shown or frameskip > 1
 
 
+def test_hovering_at_the_top_of_the_room_does_not_win():
+    """With sticky actions, the player can leave and come back within one step."""
+    env, rng, shown = make(4), np.random.default_rng(0), 0
+    for seed in range(10):
+        ram, _ = env.reset(seed=seed)
+        for _ in range(100):
+            ram, reward, *_ = env.step(
+                UP if ram[ROOM] == 4 and (ram[Y] < 252 or rng.random() < 0.5) else DOWN
+            )
+            shown += at_goal(4, ram.astype(int))
+            assert reward == 0
+    assert shown
+
+
 def test_a_lost_life_ends_the_episode():
     env = make(11, **REPLAY)
     env.reset()
