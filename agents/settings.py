@@ -37,7 +37,8 @@ class Settings:
         for setting in fields(self):
             name, value = setting.name, getattr(self, setting.name)
             if not _fits(value, hints[name]):
-                kind = getattr(hints[name], "__args__", None) or hints[name].__name__
+                kinds = typing.get_args(hints[name]) or [hints[name]]
+                kind = " or ".join(getattr(one, "__name__", str(one)).removesuffix("Type") for one in kinds)
                 raise InputError(f"the setting {name} cannot be {value!r}; it takes {kind}")
             low, high = setting.metadata.get("range", (None, None))
             if low is not None and value is not None and not low <= value <= high:
@@ -223,8 +224,6 @@ class ShapingSettings(Settings):
     """Whether LEARN reads the state too."""
     scale: float = ranged(0.1, 0)
     """λ, the weight of the shaping."""
-    fade: float | None = ranged(None, SMALLEST, 1)
-    """The share of the run over which λ falls to 0. With None, it stays."""
 
 
 @dataclass(frozen=True)
