@@ -58,8 +58,7 @@ class GataCsm(GataTrufLL):
 
     def set_weights(self, weights: Tree) -> None:
         super().set_weights(weights)
-        self.scorer.adapter.load_state_dict(self.scorer.target.state_dict())
-        self.scorer.copy_target()
+        self.scorer.set_weights(self.scorer.target.state_dict())
 
     def start_training(self, make_envs: MakeEnvs) -> None:
         super().start_training(make_envs)

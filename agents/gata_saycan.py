@@ -46,6 +46,11 @@ class GataSayCan(Gata):
         config = base.read_config()
         if config.agent != "gata" or not base.finished:
             raise InputError(f"the base {base.path} is not a finished gata run")
+        spec: Any = self.env.spec
+        own = {name: spec.kwargs.get(name) for name in ("games", "scenes", "train_games", "reward")}
+        same_tasks = config.env.endswith(spec.id) and all(config.env_options.get(k) == own[k] for k in own)
+        if not same_tasks or config.seed != self.seed:
+            raise InputError(f"the base {base.path} was trained on other tasks or with another seed")
         for setting in fields(NetworkSettings)[len(fields(Settings)) :]:
             if (value := config.settings[setting.name]) != getattr(self.settings, setting.name):
                 raise InputError(f"the base {base.path} has {setting.name} {value}; give this run the same")

@@ -36,7 +36,7 @@ class Mipo(GataKl):
         with self.seeded():
             scorer = Scorer(lm, self.vocabulary, self.settings.adapt)
         if self.stored_prior:
-            scorer.target.load_state_dict(self.stored_prior)
+            scorer.set_weights(self.stored_prior)
         return scorer
 
     def get_weights(self) -> Tree:
@@ -46,6 +46,8 @@ class Mipo(GataKl):
     def set_weights(self, weights: Tree) -> None:
         super().set_weights(weights["model"])
         self.stored_prior = weights["prior"]
+        if "scorer" in vars(self):
+            self.scorer.set_weights(weights["prior"])
 
     def start_training(self, make_envs: MakeEnvs) -> None:
         super().start_training(make_envs)

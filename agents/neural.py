@@ -21,6 +21,10 @@ class NeuralAgent(Agent):
         if not hasattr(self.env.unwrapped, "vocabulary"):
             raise InputError(f"{type(self).__name__} needs an env with text actions")
         self.vocabulary: Vocabulary = self.env.unwrapped.vocabulary
+        spaces: Any = getattr(
+            self.env.unwrapped, "single_observation_space", self.env.unwrapped.observation_space
+        )
+        self._shapes = {key: spaces[key].shape for key in ("instruction", "triplets", "actions")}
         self.model = nn.ModuleDict()
         """All the weights that acting needs."""
 
@@ -47,6 +51,8 @@ class NeuralAgent(Agent):
         return int(self.act_batch(select(obs, None), np.ones(1, bool), deterministic)[0])
 
     def act_batch(self, obs: Any, active: np.ndarray, deterministic: bool = False) -> np.ndarray:
+        if any(obs[key].shape[1:] != shape for key, shape in self._shapes.items()):
+            raise InputError("this observation is from another env; give that env to verbgym.agents.load")
         obs, actions = select(obs, active), np.zeros(len(active), np.int64)
         chosen = self.choose(self.host_preferences(Batch.from_obs(obs)), deterministic)
         # A wrapper may have cleared bits of the mask, and a batch holds only the actions that are left.

@@ -36,7 +36,7 @@ class Agent(ABC):
     """Only `act` is required. An agent that learns adds `start_training`, `train_step` and its weights."""
 
     settings_type: ClassVar[type[Settings]] = Settings
-    """A dataclass that extends `Settings`. Its fields become flags of `verbgym train` and keys of a sweep's grid."""
+    """A dataclass. Its fields become flags of `verbgym train` and keys of a sweep's grid."""
     samples: ClassVar[bool] = False
     """Whether `act` is random, so that an evaluation must play each task several times."""
 

@@ -162,7 +162,7 @@ class CsmSettings(TrufLLSettings, AdaptationSettings):
 class KlSettings(PriorSettings):
     alpha_start: float = ranged(0.1, SMALLEST)
     """α, the weight of the KL divergence from the prior."""
-    alpha_end: float = ranged(0.01, SMALLEST)
+    alpha_end: float = ranged(0.02, SMALLEST)
     target_kl: float | None = ranged(None, SMALLEST)
     """Tune α toward this mean divergence, in nats, in place of its schedule."""
     actor_reads_q: bool = True

@@ -46,7 +46,7 @@ def one_line_errors() -> Iterator[None]:
     """End the program with a message, not a traceback, on whatever the user can mend."""
     try:
         yield
-    except (InputError, MissingExtraError, OSError) as error:
+    except (InputError, MissingExtraError, OSError, MemoryError) as error:
         sys.exit(f"verbgym: {error}")
     except KeyboardInterrupt:
         sys.exit(130)

@@ -14,8 +14,8 @@ from verbgym.agents.networks.base import Network
 from verbgym.agents.networks.edges import sum_along
 from verbgym.agents.networks.keyed import Keyed
 from verbgym.agents.networks.text_encoder import (
+    AttentionPool,
     ContextQueryAttention,
-    SelfAttention,
     TextEncoder,
     masked_mean,
 )
@@ -103,7 +103,7 @@ class GataNetwork(Network):
         inputs = [width + NODE_WIDTH] + [width] * (rounds - 1)
         self.graph_layers = nn.ModuleList(GraphLayer(relations, size, width) for size in inputs)
         self.joint = ContextQueryAttention(width)
-        self.text_attention, self.graph_attention = SelfAttention(width), SelfAttention(width)
+        self.text_pool, self.graph_pool = AttentionPool(width), AttentionPool(width)
         self.of_action, self.of_state = nn.Linear(width, width), nn.Linear(2 * width, width, bias=False)
 
     def prepare(self, batch: Batch, rng: np.random.Generator | None = None) -> GataBatch:
@@ -152,8 +152,8 @@ class GataNetwork(Network):
             self.joint(text, text_mask, graph, graph_mask),
             self.joint(graph, graph_mask, text, text_mask),
         )
-        text = self.text_attention.pooled(text, text_mask)
-        graph = self.graph_attention.pooled(graph, graph_mask)
+        text = self.text_pool(text, text_mask)
+        graph = self.graph_pool(graph, graph_mask)
         states = self.of_state(torch.cat([text, graph], dim=1))
 
         mask = inputs.actions.words >= 0

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from verbgym.agents.batch import Batch
 from verbgym.agents.networks.base import Network
@@ -39,7 +40,8 @@ class Round(nn.Module):
 
     def forward(self, nodes: Tensor, edges: Tensor) -> Tensor:
         heard = max_along(nodes, self.gains.weight.flatten(0, 1), edges, len(nodes))
-        return nodes + self.own(nodes).addmm_(heard, self.heard.weight.T).relu_()
+        # Bounded, because a step that repeats could otherwise grow without limit, and the values with it.
+        return nodes + functional.hardtanh_(self.own(nodes).addmm_(heard, self.heard.weight.T), 0, 1)
 
 
 class LinkingNetwork(Network):
@@ -73,7 +75,8 @@ class LinkingNetwork(Network):
         self.pool_gain = nn.Parameter(torch.ones(1, width))
         self.argument = nn.Linear(width, ARGUMENTS * width, bias=False)
         self.situation = nn.Linear(2 * width, width)
-        self.output = nn.Linear(width, width)
+        # Without the norm, bootstrapped values can grow without limit.
+        self.output = nn.Sequential(nn.Linear(width, width), nn.LayerNorm(width))
 
     def prepare(self, batch: Batch, rng: np.random.Generator | None = None) -> LinkedBatch:
         most_nodes = 2 * len(batch.triplets)

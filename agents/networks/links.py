@@ -7,6 +7,7 @@ import numpy as np
 from numba import njit
 
 from verbgym.agents.batch import Batch
+from verbgym.envs.errors import InputError
 from verbgym.envs.text.kernels import rule
 from verbgym.envs.text.vocabulary import AGENT, FULL_STOP, PAD, STATE_RELATION, Vocabulary
 
@@ -90,6 +91,9 @@ def find_links(batch: Batch, lexicon: Lexicon, draws: np.ndarray, dropouts: tupl
 
     There are at least as many `draws` as nodes.
     """
+    for symbols in (batch.instructions, batch.triplets, batch.actions):
+        if symbols.view(np.uint16).max() >= len(lexicon.kinds):  # the kernel checks no bounds
+            raise InputError("this observation has symbols outside the network's vocabulary")
     triplets, mentions, actions = len(batch.triplets), batch.instructions.size, batch.actions.size
     most_words = lexicon.words.shape[1]
     room = Links(

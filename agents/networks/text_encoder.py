@@ -33,12 +33,16 @@ class SelfAttention(nn.Module):
         logits = (queries @ keys.mT / math.sqrt(keys.shape[-1])).masked_fill(~mask[:, None], -math.inf)
         return self.output(logits.softmax(dim=-1) @ contents)
 
-    def pooled(self, values: Tensor, mask: Tensor) -> Tensor:
-        """The masked mean of `forward`. All but the softmax is linear, so the mean can come first."""
-        of_queries, of_keys, of_contents = self.inputs.weight.chunk(3)
-        logits = values @ (of_queries.T @ of_keys / math.sqrt(values.shape[-1])) @ values.mT
-        weights = masked_mean(logits.masked_fill(~mask[:, None], -math.inf).softmax(dim=-1), mask)
-        return self.output((weights[..., None] * values).sum(dim=1) @ of_contents.T)
+
+class AttentionPool(nn.Module):
+    """Self-attention and a masked mean. The norm bounds the products that context-query attention makes."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.attention, self.norm = SelfAttention(width), nn.LayerNorm(width)
+
+    def forward(self, values: Tensor, mask: Tensor) -> Tensor:
+        return masked_mean(self.norm(values + self.attention(values, mask)), mask)
 
 
 class SeparableConvolution(nn.Module):

@@ -168,6 +168,11 @@ class Learner(NeuralAgent):
     def annealed(self, start: float, end: float, progress: float) -> float:
         return _between(start, end, progress / self.settings.anneal)
 
+    def set_weights(self, weights: Tree) -> None:
+        super().set_weights(weights)
+        if hasattr(self, "target"):  # a return to the best weights, in training
+            self.target.load_state_dict(self.critic.state_dict())
+
     def get_checkpoint(self) -> Tree:
         parts = {name: part.state_dict() for name, part in self.parts.items()}
         return {"parts": parts, "counts": self.counts, "rng": self.rng.bit_generator.state}

@@ -9,6 +9,7 @@ from gymnasium.vector import VectorEnv
 from stable_baselines3.common.logger import Logger
 
 from verbgym.agents.protocol import Agent, MakeEnvs, Report, Tree
+from verbgym.envs.errors import InputError
 from verbgym.wrappers.sb3 import SB3VecEnv
 
 _METRICS = ("value_loss", "entropy_loss", "approx_kl", "clip_fraction")
@@ -33,6 +34,8 @@ class Ppo(Agent):
 
     def start_training(self, make_envs: MakeEnvs) -> None:
         settings = self.settings
+        if settings.envs * settings.rollout_steps % settings.batch_size == 1:
+            raise InputError("envs × rollout_steps leaves a last batch of one step; change batch_size")
         self.envs: Any = self.training_envs(make_envs)
         self.ppo = self.make_algorithm(
             env=SB3VecEnv(self.envs),
@@ -61,7 +64,12 @@ class Ppo(Agent):
         rate = settings.learning_rate + (settings.final_learning_rate - settings.learning_rate) * progress
         self.ppo.lr_schedule = lambda _: rate
         steps = settings.envs * settings.rollout_steps
-        self.ppo.learn(steps, note_endings, log_interval=None, reset_num_timesteps=False)
+        try:
+            self.ppo.learn(steps, note_endings, log_interval=None, reset_num_timesteps=False)
+        except ValueError as error:  # torch's distributions refuse NaN before any loss is reported
+            if "nan" not in str(error):
+                raise
+            raise InputError("the network's output became nan; try a lower learning rate") from error
         metrics = {name: float(self.ppo.logger.name_to_value[f"train/{name}"]) for name in _METRICS}
         return Report(
             steps, [info["score"] for info in ended], sum(info["is_success"] for info in ended), metrics

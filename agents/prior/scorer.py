@@ -49,6 +49,11 @@ class Scorer:
         self.target.load_state_dict(self.adapter.state_dict())
         self._refresh(0)
 
+    def set_weights(self, weights: Tree) -> None:
+        """Of both the part that trains and its target."""
+        self.adapter.load_state_dict(weights)
+        self.copy_target()
+
     def _cosines(self, batch: Batch, vectors: Callable[[np.ndarray], Tensor]) -> Tensor:
         instructions, rows = np.unique(self.book.number(batch.instructions), return_inverse=True)
         actions, columns = np.unique(self.book.number(batch.actions), return_inverse=True)

@@ -22,6 +22,9 @@ class RunConfig:
     seed: int
     settings: dict[str, Any]
 
+    def __post_init__(self) -> None:
+        check_seed(self.seed)
+
     def make_settings(self, kind: type[Settings]) -> Settings:
         for name in self.settings:
             check_choice(f"setting of {self.agent}", name, kind.__dataclass_fields__)
@@ -42,6 +45,11 @@ class RunConfig:
         flat = asdict(self)
         options, settings = flat.pop("env_options"), flat.pop("settings")
         return flat | {f"env option {name}": value for name, value in options.items()} | settings
+
+
+def check_seed(seed: int | None) -> None:
+    if seed is not None and seed < 0:
+        raise InputError(f"a seed cannot be negative, and this one is {seed}")
 
 
 def find_agent_class(path: str) -> type[Agent]:

@@ -1,6 +1,7 @@
 """The files of one run. Each is replaced whole or not at all."""
 
 import json
+import math
 import os
 import platform
 from collections.abc import Iterator, Sequence
@@ -17,6 +18,7 @@ from verbgym.envs.files import replacing
 
 FORMAT = 1
 _PACKAGES = "verbgym gymnasium numpy numba torch transformers spacy stable-baselines3 sb3-contrib ale-py"
+_SCORE_KEYS = ("points", "max_points", "success_rate", "episodes")
 _MAX_JSON_BYTES = 64 << 20
 
 
@@ -31,6 +33,7 @@ class RunFolder:
         """The whole state of an unfinished run."""
         self.curve = self.path / "learning_curve.png"
         self.result = self.path / "result.json"
+        self.events = self.path / "tensorboard"
 
     @property
     def finished(self) -> bool:
@@ -42,7 +45,13 @@ class RunFolder:
         return parse_config(read_versioned(self.config), self.config)
 
     def read_result(self) -> dict[str, Any]:
-        return read_versioned(self.result)
+        result = read_versioned(self.result)
+        try:
+            scores = [score[key] for score in result["scores"].values() for key in _SCORE_KEYS]
+            math.fsum([result["steps"], result["seconds"], *scores])  # all must be numbers
+        except (KeyError, TypeError, AttributeError, OverflowError, ValueError) as error:
+            raise InputError(f"{self.result} is damaged ({error!r})") from error
+        return result
 
     def read_weights(self) -> Tree:
         from verbgym.agents.runs.storage import load_tree
@@ -59,7 +68,7 @@ class RunFolder:
                     f"{self.path} holds another run ({'; '.join(differences)}); choose another --out"
                 )
             return
-        for file in (self.metrics, self.weights, self.resume, self.curve, self.result):
+        for file in (self.metrics, self.weights, self.resume, self.curve, self.result, self.events):
             if file.exists():
                 raise InputError(
                     f"{self.path} has a {file.name} but no {self.config.name}; choose another --out"

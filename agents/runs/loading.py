@@ -23,7 +23,7 @@ def load(run_dir: str | os.PathLike[str], env: Any, *, device: str = "cpu", seed
     agent = config.make_agent(env, choose_device(device), seed)
     try:
         agent.set_weights(weights)
-    except (KeyError, RuntimeError) as error:
+    except (KeyError, TypeError, RuntimeError) as error:
         cause = " ".join(str(error).split())[:200]
         raise InputError(
             f"{folder.weights} does not fit its {folder.config.name} and this env: {cause}"

@@ -1,6 +1,7 @@
 """Trees of arrays and JSON values in one safetensors file. Reading one runs no code."""
 
 import json
+import zlib
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,8 @@ def save_tree(path: Path, tree: Tree) -> None:
     outline = json.dumps(_outline(tree, "", tensors))
     with replacing(path) as partial:
         try:
-            save_file(tensors, partial, {"outline": outline})
+            # One entry, because safetensors writes several in any order.
+            save_file(tensors, partial, {"tree": f"{_checksum(outline, tensors)} {outline}"})
         except SafetensorError as error:
             raise OSError(f"cannot write {path}: {error}") from error
 
@@ -29,9 +31,23 @@ def load_tree(path: Path) -> Tree:
     """Tensors come back on the CPU, wherever they were."""
     try:
         with safe_open(path, "pt") as file:
-            return _fill(json.loads(file.metadata()["outline"]), file)
-    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+            # Copies, so that nothing keeps the file mapped.
+            tensors = {key: file.get_tensor(key).clone() for key in file.offset_keys()}
+            checksum, outline = file.metadata()["tree"].split(" ", 1)
+        if checksum != _checksum(outline, tensors):
+            raise ValueError("its checksum is wrong")
+        return _fill(json.loads(outline), tensors)
+    except (SafetensorError, KeyError, TypeError, ValueError, RecursionError) as error:
         raise InputError(f"{path} is cut off or damaged ({error})") from error
+
+
+def _checksum(outline: str, tensors: dict[str, torch.Tensor]) -> str:
+    """Restored states go to kernels that check no bounds."""
+    crc = zlib.crc32(outline.encode())
+    for key in sorted(tensors):
+        if tensors[key].numel():
+            crc = zlib.crc32(tensors[key].flatten().view(torch.uint8).numpy().data, crc)
+    return str(crc)
 
 
 def _outline(node: Any, name: str, tensors: dict[str, torch.Tensor]) -> Any:
@@ -58,22 +74,22 @@ def _outline(node: Any, name: str, tensors: dict[str, torch.Tensor]) -> Any:
     return node.item() if isinstance(node, np.generic) else node
 
 
-def _fill(outline: Any, file: Any) -> Any:
+def _fill(outline: Any, tensors: dict[str, torch.Tensor]) -> Any:
     match outline:
         case {"tensor": key}:
-            return file.get_tensor(key).clone()  # a copy, so that nothing keeps the file mapped
+            return tensors[key]
         case {"array": key}:
-            return file.get_tensor(key).numpy().copy()
+            return tensors[key].numpy()
         case {"dict": items}:
-            return {key: _fill(value, file) for key, value in items}
+            return {key: _fill(value, tensors) for key, value in items}
         case {"bytes": strings}:
-            return _fill(strings, file)[0]
+            return _fill(strings, tensors)[0]
         case {"strings": [data_key, lengths_key]}:
             data, ends = (
-                file.get_tensor(data_key).numpy().data,
-                file.get_tensor(lengths_key).cumsum(0).tolist(),
+                tensors[data_key].numpy().data,
+                tensors[lengths_key].cumsum(0).tolist(),
             )
             return [bytes(data[start:end]) for start, end in pairwise([0, *ends])]
         case list():
-            return [_fill(item, file) for item in outline]
+            return [_fill(item, tensors) for item in outline]
     return outline

@@ -1,7 +1,7 @@
 """`verbgym eval`."""
 
 import json as json_module
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
 import tyro
@@ -40,13 +40,9 @@ def command(
 
     set_up_cpu(1)
     run = RunFolder(folder)
-    config = run.read_config()
-    if env or tasks.options():
-        kept = {name: value for name, value in config.env_options.items() if name not in vars(tasks)}
-        config = replace(config, env=env or config.env, env_options=kept | tasks.options())
+    config = tasks.applied_to(run.read_config(), env)
     check_env(config.env)
-    split = split or ("train" if "games" in config.env_options else "test")
-    if not has_splits(config.env):
-        split = "train"
+    unsplit = "games" in config.env_options or not has_splits(config.env)
+    split = split or ("train" if unsplit else "test")
     score = asdict(evaluate_run(run, config, split, device, deterministic))
     print(json_module.dumps({"split": split, **score}) if json else describe_score(split, score))

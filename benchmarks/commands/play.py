@@ -5,8 +5,9 @@ from pathlib import Path
 
 import tyro
 
+from verbgym.agents.runs.config import check_seed
 from verbgym.benchmarks.harness.env_flags import EnvFlags
-from verbgym.benchmarks.harness.players import check_seed, choose_env, load_player
+from verbgym.benchmarks.harness.players import choose_env, load_player
 from verbgym.envs.errors import InputError
 
 

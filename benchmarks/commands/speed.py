@@ -1,6 +1,7 @@
 """`verbgym speed`."""
 
 import json as json_module
+import sys
 from dataclasses import asdict
 from importlib.util import find_spec
 
@@ -8,6 +9,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from verbgym.benchmarks.speed.timing import Timing
+from verbgym.envs.errors import InputError
 
 
 def command(seconds: float = 1.0, learners: bool = True, json: bool = False) -> None:
@@ -28,7 +30,10 @@ def command(seconds: float = 1.0, learners: bool = True, json: bool = False) -> 
         if learners and find_spec("transformers"):
             from verbgym.benchmarks.speed.learners import time_learners
 
-            timings["updates"] += time_learners(seconds)
+            try:
+                timings["updates"] += time_learners(seconds)
+            except InputError as error:  # the LM needs a download; the other timings still stand
+                print(f"verbgym: MIPO was not timed: {error}", file=sys.stderr)
     if json:
         print(json_module.dumps({kind: [asdict(t) for t in rows] for kind, rows in timings.items()}))
     else:

@@ -1,9 +1,11 @@
 """Finds an agent and its presets by name. Each script in `benchmarks/` defines one `BENCHMARK`."""
 
+import json
+import os
 import pkgutil
 import sys
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,8 @@ from verbgym.agents.settings import Settings
 from verbgym.envs.errors import InputError, check_choice
 from verbgym.envs.registration import text_env_ids
 
+PATH_KEYS = ("games", "scenes", "learn", "base", "lm")
+"""The env options and settings that name a user's files."""
 REFERENCE_AGENTS = {
     "random": "verbgym.agents.reference:RandomAgent",
     "expert": "verbgym.agents.reference:Expert",
@@ -38,8 +42,6 @@ class Benchmark:
     def configure(
         self, env: str, preset: str, seed: int, settings: Settings, env_options: Mapping[str, Any]
     ) -> RunConfig:
-        if seed < 0:
-            raise InputError(f"a seed cannot be negative, and this one is {seed}")
         if "split" in env_options:
             raise InputError("split is not an option of a run, which trains on train and is scored on all")
         options = {
@@ -49,7 +51,13 @@ class Benchmark:
             raise InputError(f"{env} has no option {next(iter(options))}, which is for the text envs")
         agent_class = self.agent_class(env) if callable(self.agent_class) else self.agent_class
         options |= settings.env_options()
-        return RunConfig(self.name, agent_class, env, options, preset, seed, asdict(settings))
+        values = asdict(_with_one_budget(settings, self.presets[preset](env)))
+        values = {name: absolute_paths(name, value) for name, value in values.items()}
+        try:  # as they will be read back, so that the same command finds the same config
+            values = json.loads(json.dumps(values, default=os.fspath))
+        except TypeError as error:
+            raise InputError(f"a setting of {self.name} cannot be stored as JSON: {error}") from error
+        return RunConfig(self.name, agent_class, env, options, preset, seed, values)
 
     def main(self) -> None:
         """Run as a script: the same as `verbgym train NAME`."""
@@ -80,7 +88,7 @@ def check_env(env: str) -> None:
     module, _, env_id = env.rpartition(":")
     try:
         import_module(module or "verbgym.envs")
-    except ImportError as error:
+    except (ImportError, TypeError) as error:
         raise InputError(f"cannot import the module of the env {env}: {error}") from error
     ours = [key for key, spec in gym.registry.items() if str(spec.entry_point).startswith("verbgym.")]
     check_choice("env", env_id, ours)
@@ -93,7 +101,21 @@ def has_splits(env: str) -> bool:
 
 def absolute_paths(name: str, value: Any) -> Any:
     """A run must find a user's files again from any working folder."""
-    if name not in ("games", "scenes"):
+    if name not in PATH_KEYS or value is None:
         return value
-    paths = [str(Path(path).resolve()) for path in (value if isinstance(value, list) else [value])]
+    given = [Path(path).expanduser() for path in (value if isinstance(value, list) else [value])]
+    if name == "lm" and not given[0].exists():  # a name on the hub
+        return value
+    paths = [str(path.resolve()) for path in given]
     return paths[0] if len(paths) == 1 else paths
+
+
+def _with_one_budget(settings: Settings, defaults: Settings) -> Settings:
+    """A budget in steps or in episodes replaces the preset's, whichever that is in."""
+    if settings.steps is None or settings.episodes is None:
+        return settings
+    if settings.episodes == defaults.episodes:
+        return replace(settings, episodes=None)
+    if settings.steps == defaults.steps:
+        return replace(settings, steps=None)
+    raise InputError("give a budget in steps or in episodes, not both")

@@ -19,8 +19,10 @@ def fast_network(env: str) -> Values:
 
 
 def fast_actor(env: str) -> Values:
-    """α is in units of reward, and tidying pays up to 5 points at a time."""
-    return {"alpha_start": 0.3, "alpha_end": 0.1} if _is_tidying(env) else {}
+    """α is in units of reward. Tidying pays 5 points at a time, and on D3 a point can be far away."""
+    if _is_tidying(env):
+        return {"alpha_start": 0.3, "alpha_end": 0.1}
+    return {"alpha_end": 0.01} if env.endswith("TextWorldCooking-D3-v0") else {}
 
 
 def paper_network(env: str) -> Values:

@@ -27,6 +27,7 @@ from verbgym.benchmarks.harness.evaluation import (
 )
 from verbgym.benchmarks.harness.history import History
 from verbgym.benchmarks.harness.resources import Resources
+from verbgym.envs.errors import InputError
 
 ROWS_PER_VALIDATION = 5
 VALIDATION_REPEATS = 3
@@ -95,13 +96,7 @@ class Run:
         self.agent, self.folder, self.valid_envs = agent, folder, valid_envs
         self.history, self.best, self.marks = History(), Best(weights=agent.get_weights()), 0
         if folder.resume.exists():
-            saved = load_tree(folder.resume)
-            agent.set_checkpoint(saved["agent"])
-            self.history, self.best, self.marks = (
-                History(**saved["history"]),
-                Best(**saved["best"]),
-                saved["marks"],
-            )
+            self._restore(load_tree(folder.resume))
         folder.write_metrics(self.history.rows)
 
     @property
@@ -163,6 +158,14 @@ class Run:
             "valid_steps": score.mean_steps,
         }
 
+    def _restore(self, saved: Tree) -> None:
+        try:
+            self.agent.set_checkpoint(saved["agent"])
+            self.history, self.best = History(**saved["history"]), Best(**saved["best"])
+            self.marks = saved["marks"]
+        except (KeyError, TypeError, RuntimeError) as error:
+            raise InputError(f"{self.folder.resume} is not this run's; delete it to start again") from error
+
     def _save(self) -> None:
         state = {"history": vars(self.history), "best": vars(self.best), "marks": self.marks}
         save_tree(self.folder.resume, {"agent": self.agent.get_checkpoint(), **state})
@@ -202,7 +205,7 @@ def _with_event_log(watch: Watcher, folder: RunFolder) -> Iterator[Watcher]:
         log.update(history)
         watch(progress, history)
 
-    with closing(EventLog(folder.path / "tensorboard")) as log:
+    with closing(EventLog(folder.events)) as log:
         yield log_and_watch
 
 

@@ -34,7 +34,9 @@ class Run:
     def series(self, key: str) -> tuple[np.ndarray, np.ndarray]:
         """The steps at which `key` was measured, and its values."""
         steps = self.curve["step"]
-        values = self.curve.get(key, np.full_like(steps, np.nan))
+        # SayCan trains as plain GATA, so its validations are not of the policy that it is scored on.
+        curve = {} if self.config.agent == "gata-saycan" and key.startswith("valid") else self.curve
+        values = curve.get(key, np.full_like(steps, np.nan))
         return steps[~np.isnan(values)], values[~np.isnan(values)]
 
     def repeats(self, other: "Run") -> bool:

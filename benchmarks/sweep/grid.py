@@ -139,9 +139,8 @@ def _combinations(lists: Mapping[str, list[Any]]) -> list[Table]:
 
 def _changed(defaults: Settings, changes: Table) -> Settings:
     """TOML has no null, so "None" stands for it, as on the command line."""
-    budget: Table = {"steps": None} if "episodes" in changes else {}
     values: Table = {name: None if value == "None" else value for name, value in changes.items()}
-    return replace(defaults, **budget | values)
+    return replace(defaults, **values)
 
 
 def _check_used(names: set[str], configs: list[RunConfig]) -> None:

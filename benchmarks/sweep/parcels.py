@@ -11,6 +11,7 @@ from typing import Any
 
 from verbgym.agents.runs.config import RunConfig
 from verbgym.agents.runs.folder import RunFolder
+from verbgym.benchmarks.harness.catalog import PATH_KEYS
 from verbgym.benchmarks.sweep.jobs import Job
 from verbgym.envs.errors import InputError
 from verbgym.envs.files import replacing
@@ -19,7 +20,6 @@ Parcel = dict[str, bytes]
 """The contents of files, by relative path."""
 
 MAX_INPUT_BYTES = 2 << 30
-_PATH_KEYS = ("games", "scenes", "learn", "base", "lm")
 
 
 def pack_run(folder: RunFolder) -> Parcel:
@@ -40,7 +40,7 @@ def store_run(job: Job, parcel: Parcel) -> None:
     with folder.claim(job.config):
         if folder.finished:
             return
-        for old in folder.path.glob("tensorboard/events.out.tfevents.*"):
+        for old in folder.events.glob("events.out.tfevents.*"):
             old.unlink()
         unpack(parcel, folder.path)
         if folder.finished:
@@ -56,7 +56,7 @@ def unpack(parcel: Parcel, root: Path) -> None:
 
 def input_paths(config: RunConfig) -> list[str]:
     """The user's files and folders that a run reads. A model's name on the hub is not one."""
-    values = [value for key, value in (config.settings | config.env_options).items() if key in _PATH_KEYS]
+    values = [value for key, value in (config.settings | config.env_options).items() if key in PATH_KEYS]
     paths = [path for value in values for path in (value if isinstance(value, list) else [value])]
     return [path for path in paths if isinstance(path, str) and path and Path(path).exists()]
 
@@ -85,7 +85,7 @@ def with_paths(config: RunConfig, move: Callable[[str], str]) -> RunConfig:
         return move(value) if isinstance(value, str) else value
 
     settings, options = (
-        {key: moved(value) if key in _PATH_KEYS else value for key, value in table.items()}
+        {key: moved(value) if key in PATH_KEYS else value for key, value in table.items()}
         for table in (config.settings, config.env_options)
     )
     return replace(config, settings=settings, env_options=options)

@@ -7,7 +7,7 @@ rooms. Sets of things are 64-bit masks, so walking a set's bits lists commands i
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from verbgym.envs.text.kernels import LOST, PLAYING, WON, Rules, World, rule
+from verbgym.envs.text.kernels import LOST, PLAYING, WON, Rules, World, find, rule
 
 # fmt: off
 STATES = ("open", "closed", "raw", "uncut", "sliced", "diced", "chopped", "fried", "roasted", "grilled",
@@ -55,14 +55,6 @@ THING = np.dtype(
     ],
     align=True,
 )
-
-
-@rule
-def find(world: World, name: int) -> int:
-    for i in range(len(world)):
-        if world[i]["name"] == name:
-            return i
-    return NOWHERE
 
 
 @rule

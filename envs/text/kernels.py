@@ -36,6 +36,15 @@ rule = register_jitable(_nrt=False, forceinline=True)
 """Marks a function that kernels may call. It cannot allocate, which spares all reference counting."""
 
 
+@rule
+def find(world: World, name: int) -> int:
+    """The index of the record whose `name` is this symbol, or -1."""
+    for i in range(len(world)):
+        if world[i]["name"] == name:
+            return i
+    return -1
+
+
 @dataclass(frozen=True)
 class Rules:
     """A domain's game, as three functions of one world."""

@@ -17,6 +17,7 @@ from verbgym.envs.tidying.scene import Scene, from_graph
 from verbgym.envs.tidying.tasks import pack_chores
 
 GOALS = {"D1": 1, "D2": 2}
+MAX_TASKS = 100_000
 APARTMENTS = 28
 """Twenty for train, valid and test, and eight for unseen."""
 
@@ -26,8 +27,8 @@ def load_tasks(
 ) -> dict[str, TaskSet]:
     """The level's tasks in generated apartments or a user's `scenes`, with `train_games` for training."""
     train_games = TRAIN_TASKS if train_games is None else train_games
-    if not isinstance(train_games, Integral) or train_games < 1:
-        raise InputError(f"train_games must be a whole number, at least 1, not {train_games!r}")
+    if not (isinstance(train_games, Integral) and 1 <= train_games <= MAX_TASKS):
+        raise InputError(f"train_games must be a whole number from 1 to {MAX_TASKS:,}, not {train_games!r}")
     if scenes is None:
         return _generated_tasks(level, train_games)
     return _tasks(read_scenes(scenes), level, train_games)

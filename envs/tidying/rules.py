@@ -9,7 +9,7 @@ furniture close. So the character's `place` is that piece, and it can use only t
 
 import numpy as np
 
-from verbgym.envs.text.kernels import PLAYING, WON, Rules, World, rule
+from verbgym.envs.text.kernels import PLAYING, WON, Rules, World, find, rule
 
 # fmt: off
 RELATIONS = ("inside", "on", "facing", "close", "holds", "is")
@@ -39,14 +39,6 @@ THING = np.dtype(
         ("held", np.int16),  # the character's: how many items
     ]
 )
-
-
-@rule
-def find(world: World, name: int) -> int:
-    for i in range(len(world)):
-        if world[i]["name"] == name:
-            return i
-    return NOWHERE
 
 
 @rule

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
 import gymnasium as gym
@@ -17,7 +18,10 @@ from filelock import FileLock
 import verbgym.agents
 from verbgym.agents.gata import Gata
 from verbgym.agents.runs.folder import RunFolder
+from verbgym.benchmarks.harness import training
+from verbgym.benchmarks.harness.evaluation import Score
 from verbgym.benchmarks.main import main
+from verbgym.envs.errors import InputError
 
 SCRIPTS = Path(__file__).parents[2] / "benchmarks"
 ENV = "TextWorldCooking-D1-v0"
@@ -149,6 +153,8 @@ def test_a_folder_with_someone_elses_results_is_refused(tmp_path):
         (["mipo", "--lm", "/no/such/model"], "cannot load the language model"),
         (["gata", "--games", "/no/such/game.z8"], "/no/such/game.z8"),
         (["gata", "--scenes", "."], "scenes"),
+        (["gata", "--steps", "5", "--episodes", "5"], "not both"),
+        (["ppo", "--envs", "3", "--rollout-steps", "3", "--batch-size", "8"], "batch of one"),
         (["gata", "--device", "tpu"], "no device 'tpu'"),
     ],
 )
@@ -164,7 +170,9 @@ def test_bad_input_gives_one_line_and_no_folder(tmp_path, args, cause):
         ("config.json", lambda data: data.replace(b'"format": 1', b'"format": 2'), "has format 2"),
         ("config.json", lambda data: data.replace(b'"width": 32', b'"width": 8'), "does not fit"),
         ("config.json", lambda data: data.replace(b'"width": 32', b'"width": "32"'), "width cannot be"),
+        ("config.json", lambda data: data.replace(b'"seed": 0', b'"seed": -1'), "cannot be negative"),
         ("checkpoint.safetensors", lambda data: data[:-9], "cut off"),
+        ("checkpoint.safetensors", lambda data: data[:-64] + bytes(64), "checksum"),
     ],
 )
 def test_a_damaged_folder_is_named(gata_run, tmp_path, file, damage, cause):
@@ -208,6 +216,95 @@ def test_mipo_acts_with_no_language_model(tmp_path, tiny_lms):
 def test_saycan_takes_a_gata_run_and_trains_nothing(gata_run, tmp_path, tiny_lms):
     flags = ["--lm", tiny_lms["encoder"], "--base", gata_run]
     assert "has width 32" in refusal("train", "gata-saycan", *SMALL, *flags, "--width", 8, "--out", tmp_path)
+    assert "another seed" in refusal("train", "gata-saycan", *SMALL, *flags, "--seed", 1, "--out", tmp_path)
     train("gata-saycan", tmp_path, *flags)
     assert RunFolder(tmp_path).read_result()["steps"] == 0
     assert outcome(tmp_path)[2] == outcome(gata_run)[2]
+
+
+def test_a_budget_in_episodes_replaces_the_presets_steps(tmp_path):
+    main(
+        [
+            "train",
+            "gata",
+            "--env",
+            ENV,
+            "--episodes",
+            "4",
+            "--envs",
+            "1",
+            "--train-games",
+            "1",
+            "--out",
+            str(tmp_path),
+        ]
+    )
+    assert RunFolder(tmp_path).read_result()["episodes"] == 4
+
+
+def test_eval_keeps_a_runs_own_games_unless_it_is_given_other_tasks(tmp_path, capsys):
+    main(["make-games", "--count", "2", "--out", str(tmp_path / "games.json")])
+    main(
+        [
+            "train",
+            "expert",
+            "--env",
+            ENV,
+            "--games",
+            str(tmp_path / "games.json"),
+            "--out",
+            str(tmp_path / "run"),
+        ]
+    )
+    for flags, episodes in [(["--reward", "sparse"], 2), (["--env", ENV], 2), (["--train-games", "5"], 20)]:
+        capsys.readouterr()
+        main(["eval", str(tmp_path / "run"), "--json", *flags])
+        assert json.loads(capsys.readouterr().out)["episodes"] == episodes
+    assert "no test split" in refusal("eval", tmp_path / "run", "--split", "test")
+
+
+def test_an_observation_from_another_env_is_refused(gata_run):
+    agent = verbgym.agents.load(gata_run, gym.make(ENV))
+    obs, _ = gym.make("VirtualHomeTidy-D1-v0").reset(seed=0)
+    with pytest.raises(InputError, match="another env"):
+        agent.act(obs)
+    with pytest.raises(InputError, match="outside the network's vocabulary"):
+        agent.explain(obs)
+
+
+@dataclass(frozen=True)
+class LayeredSettings(verbgym.agents.Settings):
+    layers: tuple[int, ...] = (64, 64)
+    table: Path = Path("table")
+
+
+class Counter(verbgym.agents.Agent):
+    """Its one weight counts its training steps."""
+
+    settings_type = LayeredSettings
+    weight = 0
+
+    def act(self, obs, deterministic=False):
+        return 0
+
+    def train_step(self, progress):
+        self.weight += 1
+        return verbgym.agents.Report(200, metrics={"weight": self.weight})
+
+    def get_weights(self):
+        return {"weight": self.weight}
+
+    def set_weights(self, weights):
+        self.weight = weights["weight"]
+
+
+def test_three_falls_in_a_row_return_to_the_best_weights(tmp_path, monkeypatch, capsys):
+    points = iter([1, 9, 5, 6, 4, 3, 2, 1])  # the first fall is followed by a rise
+    monkeypatch.setattr(training, "evaluate", lambda *_: Score(next(points), 9, 0, 1, 1))
+    monkeypatch.setitem(sys.modules, "counting", sys.modules[__name__])
+    command = ["train", "counting:Counter", "--steps", "1600", "--validations", "8", "--patience", "3"]
+    main([*command, "--out", str(tmp_path)])
+    assert [row["weight"] for row in outcome(tmp_path)[0]] == [1, 2, 3, 4, 5, 6, 7, 3]
+    assert RunFolder(tmp_path).read_weights() == {"weight": 2}
+    main([*command, "--out", str(tmp_path)])  # a tuple and a path among the settings still match
+    assert "already finished" in capsys.readouterr().out

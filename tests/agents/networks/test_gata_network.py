@@ -23,6 +23,10 @@ def attend(layer, x):
     return layer.output(torch.softmax(queries @ keys.T / math.sqrt(x.shape[1]), dim=1) @ contents)
 
 
+def pool(layer, x):
+    return layer.norm(x + attend(layer.attention, x)).mean(dim=0)
+
+
 def encode_text(net, text):
     x, block = words_of(net, text), net.text_encoder
     width = x.shape[1]
@@ -76,7 +80,7 @@ def join(layer, context, query):
 def plain_forward(net, vocabulary, seen):
     text, graph = encode_text(net, seen["instruction"]), encode_graph(net, vocabulary, seen["triplets"])
     text, graph = join(net.joint, text, graph), join(net.joint, graph, text)
-    state = torch.cat([attend(net.text_attention, text).mean(0), attend(net.graph_attention, graph).mean(0)])
+    state = torch.cat([pool(net.text_pool, text), pool(net.graph_pool, graph)])
     actions = torch.stack([encode_text(net, action).mean(dim=0) for action in seen["actions"]])
     return (net.of_action(actions) + net.of_state(state)).relu()
 

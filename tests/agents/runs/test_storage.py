@@ -38,6 +38,11 @@ def test_a_cut_off_file_is_named(tmp_path, length):
         load_tree(path)
 
 
+def test_empty_and_single_values_come_back(tmp_path):
+    save_tree(tmp_path / "tree", {"a": np.array([], np.int32), "b": torch.tensor(2.0), "c": np.ones(1)})
+    assert [value.tolist() for value in load_tree(tmp_path / "tree").values()] == [[], 2, [1]]
+
+
 def test_a_pickle_is_refused(tmp_path):
     torch.save({"a": torch.ones(1)}, tmp_path / "tree")
     with pytest.raises(InputError, match="damaged"):
