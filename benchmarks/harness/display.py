@@ -9,10 +9,12 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, Ti
 
 from verbgym.benchmarks.harness.history import History
 
+_LINES = 20
+
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[float, History], None]]:
-    """A live bar on standard error. Where that is not a terminal, a line for each validation."""
+    """A live bar on standard error. Where that is not a terminal, a line now and then."""
     console = Console(stderr=True, markup=False, highlight=False)
     columns = (
         TextColumn("{task.description}", markup=False),
@@ -23,21 +25,17 @@ def progress_bar(title: str) -> Iterator[Callable[[float, History], None]]:
         TimeRemainingColumn(compact=True),
     )
     with Progress(*columns, console=console, refresh_per_second=2, disable=not console.is_terminal) as bar:
-        task, rows_seen = bar.add_task(title, total=1, status="starting"), 0
+        task, lines = bar.add_task(title, total=1, status="starting"), 0
 
         def watch(progress: float, history: History) -> None:
-            nonlocal rows_seen
+            nonlocal lines
             scores = {split: history.latest(f"{split}_points") for split in ("train", "valid")}
             shown = [f"{split} {points:.2f}" for split, points in scores.items() if points is not None]
             status = "  ".join([f"{history.steps:,} steps", *shown])
             bar.update(task, completed=progress, status=status)
-            if (
-                not console.is_terminal
-                and len(history.rows) > rows_seen
-                and "valid_points" in history.rows[-1]
-            ):
+            if not console.is_terminal and (now := int(progress * _LINES)) > lines:
                 console.print(f"{progress:4.0%}  {status}  {history.seconds * (1 / progress - 1):.0f} s left")
-            rows_seen = len(history.rows)
+                lines = now
 
         yield watch
 
