@@ -82,7 +82,8 @@ class SB3VecEnv(VecEnv):
         return [False for _ in self._get_indices(indices)]
 
     def get_images(self) -> Sequence[np.ndarray | None]:
-        return self.envs.render() or []
+        frames: Any = self.envs.render()
+        return frames or []
 
     def _owner(self, name: str) -> VectorEnv:
         """The outermost wrapper that has this attribute: Gymnasium's wrappers do not pass them on."""
