@@ -18,7 +18,7 @@ from filelock import FileLock
 import verbgym.agents
 from verbgym.agents.gata import Gata
 from verbgym.agents.runs.folder import RunFolder
-from verbgym.benchmarks.harness import training
+from verbgym.benchmarks.harness import loop
 from verbgym.benchmarks.harness.evaluation import Score
 from verbgym.benchmarks.main import main
 from verbgym.envs.errors import InputError
@@ -300,7 +300,7 @@ class Counter(verbgym.agents.Agent):
 
 def test_three_falls_in_a_row_return_to_the_best_weights(tmp_path, monkeypatch, capsys):
     points = iter([1, 9, 5, 6, 4, 3, 2, 1])  # the first fall is followed by a rise
-    monkeypatch.setattr(training, "evaluate", lambda *_: Score(next(points), 9, 0, 1, 1))
+    monkeypatch.setattr(loop, "evaluate", lambda *_: Score(next(points), 9, 0, 1, 1))
     monkeypatch.setitem(sys.modules, "counting", sys.modules[__name__])
     command = ["train", "counting:Counter", "--steps", "1600", "--validations", "8", "--patience", "3"]
     main([*command, "--out", str(tmp_path)])
