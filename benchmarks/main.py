@@ -20,6 +20,7 @@ COMMANDS = {
     "speed": "time the envs and the learners beside their peers",
     "fetch": "download a public data set",
 }
+_NEED_AGENTS = ("train", "eval", "fit-learn", "sweep", "report")
 
 
 def main(args: Sequence[str] | None = None) -> None:
@@ -30,7 +31,7 @@ def main(args: Sequence[str] | None = None) -> None:
         return
     with one_line_errors():
         check_choice("command", name, COMMANDS)
-        require_extra("cli", "tyro", "rich")
+        require_extra("agents" if name in _NEED_AGENTS else "cli", "tyro", "rich")
         import tyro
 
         module = import_module(f"verbgym.benchmarks.commands.{name.replace('-', '_')}")

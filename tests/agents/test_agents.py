@@ -38,7 +38,7 @@ def test_learns_the_toy_task(trainee, train, toy, name):
     agent = trainee(name, tasks=toy, width=32, **changes)
     envs = gym.make_vec("TextWorldCooking-D1-v0", 20, max_episode_steps=8, **toy)
     assert evaluate(agent, envs, 10).success_rate < 0.5
-    train(agent, 3000)
+    train(agent, 8000)
     player = agent if name == "gata-saycan" else fresh_copy(agent, envs)  # the toy LM's scores are noise
     assert evaluate(player, envs, 10).success_rate >= 0.9
 
