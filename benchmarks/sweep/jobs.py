@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from verbgym.agents.runs.config import RunConfig
-from verbgym.agents.runs.folder import RunFolder, parse_config
+from verbgym.agents.runs.folder import RunFolder, parse_config, read_versioned
 from verbgym.envs.errors import InputError, MissingExtraError
 
 
@@ -26,8 +26,10 @@ class Job:
         """Refuse a folder of another run. Of a finished run, `result.json` alone will do."""
         if not self.folder.finished:
             self.folder.check_fits(self.config)
-        elif changes := parse_config(self.folder.read_result(), self.folder.result).differences(self.config):
-            raise InputError(f"{self.folder.result} is of another run ({'; '.join(changes)})")
+            return
+        path = self.folder.result
+        if changes := parse_config(read_versioned(path), path).differences(self.config):
+            raise InputError(f"{path} is of another run ({'; '.join(changes)})")
 
 
 @dataclass(frozen=True)

@@ -69,8 +69,9 @@ def test_trains_on_the_tidying_envs(trainee, train, name, preset):
 
 
 def test_gata_bootstraps_from_the_target_value_of_the_online_choice(trainee, train):
-    agent = trainee("gata", target_updates=10_000)
-    train(agent, 1200)
+    agent = trainee("gata")
+    train(agent, 1200, end=0.0)  # fills the replay, and updates nothing
+    agent.target.head.weight.neg_()  # the target now likes best what the critic likes least
     sample = agent.replay.sample(8, agent.rng)
     expected = []
     for state in sample.next_states.states():

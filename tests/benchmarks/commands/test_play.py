@@ -102,7 +102,7 @@ def test_a_checkpoint_plays_games_with_unknown_words(mipo_run, tmp_path, capsys)
     [
         ([], "env's id"),
         (["Cooking"], "unknown env"),
-        (["CartPole-v1"], "text actions"),
+        (["Montezuma-Task1-v0"], "text actions"),
         ([ENV, "--task", "100"], "0 to 99"),
         ([ENV, "--seed", "-1"], "negative"),
         ([ENV, "--top", "0"], "--top"),
