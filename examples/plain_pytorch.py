@@ -58,7 +58,7 @@ def train(model, envs, steps, rng):
 def success_rate(model, split, rng):
     """Five episodes of each of the split's 20 tasks."""
     envs = gym.make_vec(ENV, 100, split=split)
-    obs, _ = envs.reset(options={"task": np.arange(100) % envs.num_tasks})
+    obs, _ = envs.reset(seed=0, options={"task": np.arange(100) % envs.num_tasks})
     playing, won = np.ones(100, bool), np.zeros(100, bool)
     while playing.any():
         obs, _, terminated, truncated, info = envs.step(model(obs, rng)[0].sample().numpy())

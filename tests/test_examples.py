@@ -79,7 +79,7 @@ def test_sb3_candidates(run):
 
 
 def test_plain_pytorch(run):
-    out, _ = run("plain_pytorch.py", "--steps", 25_000)
+    out, _ = run("plain_pytorch.py", "--steps", 60_000)
     before, after = map(int, re.findall(r"(\d+)%", out))
     assert after > before + 30
 
