@@ -2,8 +2,15 @@
 
 from verbgym.agents.settings import MontezumaPpoSettings, PpoSettings
 from verbgym.benchmarks.harness.catalog import Benchmark
-from verbgym.benchmarks.harness.presets import fast_network, paper_network
+from verbgym.benchmarks.harness.presets import Values, fast_network, paper_network
 from verbgym.envs.montezuma import is_montezuma
+
+_MONTEZUMA: Values = {
+    "learning_rate": 7e-4,
+    "final_learning_rate": 7e-4,
+    "gamma": 0.99,
+    "entropy_weight": 0.01,
+}
 
 
 def fast(env: str) -> PpoSettings | MontezumaPpoSettings:
@@ -14,11 +21,8 @@ def fast(env: str) -> PpoSettings | MontezumaPpoSettings:
         envs=16,
         rollout_steps=32,
         batch_size=128,
-        learning_rate=7e-4,
-        final_learning_rate=7e-4,
-        gamma=0.99,
         gae_lambda=0.95,
-        entropy_weight=0.01,
+        **_MONTEZUMA,
     )
 
 
@@ -32,11 +36,8 @@ def paper(env: str) -> PpoSettings | MontezumaPpoSettings:
         envs=1,
         rollout_steps=64,
         batch_size=8,
-        learning_rate=7e-4,
-        final_learning_rate=7e-4,
-        gamma=0.99,
         gae_lambda=1.0,
-        entropy_weight=0.01,
+        **_MONTEZUMA,
     )
 
 

@@ -107,7 +107,7 @@ class TextVectorEnv(TextEnvBase, VectorEnv):
 
         episodes = self._engine.episodes
         rewards = episodes["won" if self._sparse else "gain"].astype(np.float64)
-        terminated, truncated = episodes["outcome"] != PLAYING, episodes["steps"] >= self._horizon
+        terminated, truncated = self._endings()
         self._ended = terminated | truncated
         final = self._reset_ended() if self.autoreset_mode is AutoresetMode.SAME_STEP else {}
         return self._observe(), rewards, terminated, truncated, self._info() | final
