@@ -21,17 +21,22 @@ def position_encoding(length: int, width: int, device: torch.device) -> Tensor:
 
 
 class SelfAttention(nn.Module):
-    """With one head."""
+    """With one head, so the maps of queries and keys fold into one, as do those of contents and output."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.inputs = nn.Linear(width, 3 * width, bias=False)
         self.output = nn.Linear(width, width)
+        for layer in (self.inputs, self.output):
+            nn.init.normal_(layer.weight, std=1 / math.sqrt(width))
 
     def forward(self, values: Tensor, mask: Tensor) -> Tensor:
-        queries, keys, contents = self.inputs(values).chunk(3, dim=-1)
-        logits = (queries @ keys.mT / math.sqrt(keys.shape[-1])).masked_fill(~mask[:, None], -math.inf)
-        return self.output(logits.softmax(dim=-1) @ contents)
+        of_query, of_key, of_content = self.inputs.weight.chunk(3)
+        heads = values[:, None]
+        read = functional.scaled_dot_product_attention(
+            heads @ (of_query.T @ of_key), heads, heads, mask[:, None, None]
+        )
+        return functional.linear(read[:, 0], self.output.weight @ of_content, self.output.bias)
 
 
 class AttentionPool(nn.Module):
@@ -94,4 +99,9 @@ class ContextQueryAttention(nn.Module):
         to_query = similarity.masked_fill(~query_mask[:, None], -math.inf).softmax(dim=2)
         to_context = similarity.masked_fill(~context_mask[..., None], -math.inf).softmax(dim=1)
         read, echoed = to_query @ query, to_query @ (to_context.mT @ context)
-        return self.output(torch.cat([context, read, context * read, context * echoed], dim=-1))
+        # Part by part, since laying the four side by side would cost a large copy.
+        first, *maps = self.output.weight.chunk(4, dim=1)
+        total = context.flatten(0, 1) @ first.T
+        for part, weight in zip([read, context * read, context * echoed], maps, strict=True):
+            total.addmm_(part.flatten(0, 1), weight.T)
+        return total.view_as(context)
