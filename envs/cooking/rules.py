@@ -7,7 +7,7 @@ rooms. Sets of things are 64-bit masks, so walking a set's bits lists commands i
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from verbgym.envs.text.kernels import LOST, PLAYING, WON, Rules, World, find, rule
+from verbgym.envs.text.kernels import IDLE, LOST, PLAYING, WON, Rules, World, find, rule, write
 
 # fmt: off
 STATES = ("open", "closed", "raw", "uncut", "sliced", "diced", "chopped", "fried", "roasted", "grilled",
@@ -68,29 +68,23 @@ def list_triplets(world: World, rows: np.ndarray) -> int:
         if thing["place"] != NOWHERE:
             holder = world[thing["place"]]
             relation = AT if holder["traits"] & ROOM else ON if holder["traits"] & SUPPORTER else IN
-            rows[n, 0], rows[n, 1], rows[n, 2] = name, holder["name"], relation
-            n += 1
+            n = write(rows, n, name, holder["name"], relation)
         states = traits & SHOWN
         while states:
-            rows[n, 0], rows[n, 1], rows[n, 2] = name, FIRST_STATE + trailing_zeros(states), IS
+            n = write(rows, n, name, FIRST_STATE + trailing_zeros(states), IS)
             states &= states - 1
-            n += 1
         if traits & ROOM:
             for direction in range(4):
                 beyond = thing["exits"][direction]
                 if beyond != NOWHERE:
-                    rows[n, 0], rows[n, 1], rows[n, 2] = (
-                        world[beyond]["name"],
-                        name,
-                        FIRST_BEARING + direction,
-                    )
-                    n += 1
+                    n = write(rows, n, world[beyond]["name"], name, FIRST_BEARING + direction)
     return n
 
 
 @rule
 def offer(rows: np.ndarray, n: int, verb: int, first: int, preposition: int, second: int) -> int:
-    rows[n, 0], rows[n, 1], rows[n, 2], rows[n, 3] = verb, first, preposition, second
+    row = np.uint64(n)
+    rows[row, 0], rows[row, 1], rows[row, 2], rows[row, 3] = verb, first, preposition, second
     return n + 1
 
 
@@ -258,7 +252,7 @@ def prepare(world: World) -> int:
 def play(world: World, action: np.ndarray) -> tuple[int, int]:
     verb = action[0]
     if verb in (EXAMINE, INVENTORY, LOOK):
-        return 0, PLAYING
+        return 0, IDLE
     if verb == GO:
         go(world, action[1] - FIRST_DIRECTION)
         return 0, PLAYING

@@ -125,7 +125,7 @@ class TextEnvBase:
             return render_text(**seen, score=score)
         from verbgym.envs.text.picture import render_image
 
-        fresh = FastEngine(self._domain, self._tasks, 1)
+        fresh = FastEngine(self._domain, self._tasks, 1)  # the task's first state decides the layout
         fresh.start(np.array([episode["task"]], np.int64))
         start = self._decoder.decode(fresh.observe(0))["triplets"]
         return render_image(seen["instruction"], score, seen["triplets"], start, self.vocabulary[AGENT])

@@ -8,7 +8,7 @@ import numpy as np
 
 from verbgym.envs.errors import InputError
 from verbgym.envs.text.domain import Domain
-from verbgym.envs.text.kernels import EPISODE, LOOK, SKIP, begin_episodes, compile_step
+from verbgym.envs.text.kernels import EPISODE, LOOK, SKIP, begin_episodes, compile_step, copy_rows
 from verbgym.envs.text.tasks import TaskSet
 
 Observation = dict[str, np.ndarray]
@@ -37,7 +37,8 @@ class Engine(ABC):
         """Begin the given task, or SKIP, in each slot. The skipped slots take `choices`, if given."""
         choices = np.full(len(tasks), SKIP) if choices is None else choices
         self._load_worlds(tasks)
-        begin_episodes(tasks, self.tasks.instructions, self.episodes, self.instructions, choices)
+        copy_rows(self.tasks.instructions, tasks, self.instructions)
+        begin_episodes(tasks, self.episodes, choices)
         self.step(choices)
 
     def observe(self, slots: int | slice) -> Observation:
@@ -88,9 +89,7 @@ class FastEngine(Engine):
         self._kernel = compile_step(domain.rules)
 
     def _load_worlds(self, tasks: np.ndarray) -> None:
-        slots = (tasks != SKIP).nonzero()[0]
-        # As bytes, because NumPy copies records one field at a time.
-        self.worlds.view(np.uint8)[slots] = self.tasks.starts.view(np.uint8)[tasks[slots]]
+        copy_rows(self.tasks.starts.view(np.uint8), tasks, self.worlds.view(np.uint8))
 
     def _save_worlds(self) -> np.ndarray:
         return self.worlds.view(np.uint8).copy()

@@ -11,7 +11,8 @@ import numpy as np
 from numba import njit
 from numba.extending import register_jitable
 
-PLAYING, WON, LOST = range(3)
+PLAYING, WON, LOST, IDLE = range(4)
+"""Outcomes of an action. IDLE is PLAYING with the world unchanged, so its observation still stands."""
 SKIP, LOOK = -1, -2
 """Choices that are not actions: leave this world alone, or only write its observation."""
 
@@ -43,6 +44,20 @@ def find(world: World, name: int) -> int:
         if world[i]["name"] == name:
             return i
     return -1
+
+
+@rule
+def write(rows: np.ndarray, n: int, first: int, second: int, third: int) -> int:
+    row = np.uint64(n)  # spares Numba's test for a negative index
+    rows[row, 0], rows[row, 1], rows[row, 2] = first, second, third
+    return n + 1
+
+
+@rule
+def clear(rows: np.ndarray, start: int, stop: int) -> None:
+    for row in range(start, stop):
+        for column in range(rows.shape[1]):
+            rows[row, column] = 0
 
 
 @dataclass(frozen=True)
@@ -80,18 +95,21 @@ def make_step(rules: Rules, source_hash: str = "") -> Callable[..., None]:
                 episode["invalid"] = choice >= episode["actions"]
                 if episode["invalid"] or episode["outcome"] != PLAYING:
                     continue
-                episode["gain"], episode["outcome"] = play(worlds[i], actions[i, choice])
+                gain, outcome = play(worlds[i], actions[i, choice])
+                if outcome == IDLE:
+                    continue
+                episode["gain"], episode["outcome"] = gain, outcome
                 episode["score"] += episode["gain"]
                 episode["won"] = episode["outcome"] == WON
 
             count = list_triplets(worlds[i], triplets[i])
-            triplets[i, count : episode["triplets"]] = 0
+            clear(triplets[i], count, episode["triplets"])
             episode["triplets"] = count
 
             count = list_actions(worlds[i], actions[i])
-            actions[i, count : episode["actions"]] = 0
-            masks[i, count : episode["actions"]] = 0
-            masks[i, episode["actions"] : count] = 1
+            clear(actions[i], count, episode["actions"])
+            for row in range(min(count, episode["actions"]), max(count, episode["actions"])):
+                masks[i, row] = row < count
             episode["actions"] = count
 
     return step
@@ -106,19 +124,21 @@ def compile_step(rules: Rules) -> Callable[..., None]:
 
 
 @njit(cache=True)
-def begin_episodes(
-    tasks: np.ndarray,
-    all_instructions: np.ndarray,
-    episodes: np.ndarray,
-    instructions: np.ndarray,
-    choices: np.ndarray,
-) -> None:
+def copy_rows(source: np.ndarray, tasks: np.ndarray, target: np.ndarray) -> None:
+    """Give each slot its task's row of `source`, unless the task is SKIP."""
+    for i, task in enumerate(tasks):
+        if task != SKIP:
+            row, copy = source[task], target[i]
+            for column in range(len(row)):
+                copy[column] = row[column]
+
+
+@njit(cache=True)
+def begin_episodes(tasks: np.ndarray, episodes: np.ndarray, choices: np.ndarray) -> None:
     """Start a new episode wherever `tasks` is not SKIP, and ask the next step for its observation."""
     for i, task in enumerate(tasks):
         if task != SKIP:
             episode = episodes[i]
             episode["task"], episode["outcome"] = task, PLAYING
             episode["steps"] = episode["score"] = episode["gain"] = episode["won"] = episode["invalid"] = 0
-            for position in range(instructions.shape[1]):
-                instructions[i, position] = all_instructions[task, position]
             choices[i] = LOOK

@@ -98,7 +98,7 @@ class TextVectorEnv(TextEnvBase, VectorEnv):
         """Run one action, given by its index or its text, in each env."""
         self._require_reset()
         choices = self._choices(actions)
-        if not self._ended.any():
+        if not np.count_nonzero(self._ended):
             self._engine.step(choices)
         elif self.autoreset_mode is not AutoresetMode.DISABLED:
             self._engine.start(self._draw_tasks(self._ended), choices)

@@ -9,7 +9,7 @@ furniture close. So the character's `place` is that piece, and it can use only t
 
 import numpy as np
 
-from verbgym.envs.text.kernels import PLAYING, WON, Rules, World, find, rule
+from verbgym.envs.text.kernels import PLAYING, WON, Rules, World, find, rule, write
 
 # fmt: off
 RELATIONS = ("inside", "on", "facing", "close", "holds", "is")
@@ -39,13 +39,6 @@ THING = np.dtype(
         ("held", np.int16),  # the character's: how many items
     ]
 )
-
-
-@rule
-def write(rows: np.ndarray, n: int, first: int, second: int, third: int) -> int:
-    row = np.uint64(n)  # spares Numba's test for a negative index
-    rows[row, 0], rows[row, 1], rows[row, 2] = first, second, third
-    return n + 1
 
 
 @rule
