@@ -17,9 +17,10 @@ from verbgym.envs.errors import InputError
 from verbgym.envs.files import replacing
 
 FORMAT = 1
+MAX_JSON_BYTES = 64 << 20
 _PACKAGES = "verbgym gymnasium numpy numba torch transformers spacy stable-baselines3 sb3-contrib ale-py"
 _SCORE_KEYS = ("points", "max_points", "success_rate", "episodes")
-_MAX_JSON_BYTES = 64 << 20
+_MAX_NESTING = 50  # of lists and objects in a config, which is copied and compared by recursion
 
 
 class RunFolder:
@@ -47,9 +48,12 @@ class RunFolder:
     def read_result(self) -> dict[str, Any]:
         result = read_versioned(self.result)
         try:
-            scores = [score[key] for score in result["scores"].values() for key in _SCORE_KEYS]
-            math.fsum([result["steps"], result["seconds"], *scores])  # all must be numbers
-        except (KeyError, TypeError, AttributeError, OverflowError, ValueError) as error:
+            scores = [
+                result["scores"][split][key] for split in ("train", *result["scores"]) for key in _SCORE_KEYS
+            ]
+            if not math.isfinite(math.fsum([result["steps"], result["seconds"], *scores])):
+                raise ValueError("a figure is nan or inf")
+        except (KeyError, TypeError, OverflowError, ValueError) as error:
             raise InputError(f"{self.result} is damaged ({error!r})") from error
         return result
 
@@ -101,8 +105,8 @@ class RunFolder:
 
 
 def read_versioned(path: Path) -> dict[str, Any]:
-    if path.stat().st_size > _MAX_JSON_BYTES:
-        raise InputError(f"{path} is larger than the limit of {_MAX_JSON_BYTES >> 20} MB")
+    if path.stat().st_size > MAX_JSON_BYTES:
+        raise InputError(f"{path} is larger than the limit of {MAX_JSON_BYTES >> 20} MB")
     try:
         data = json.loads(path.read_bytes())
     except (ValueError, RecursionError) as error:
@@ -110,16 +114,27 @@ def read_versioned(path: Path) -> dict[str, Any]:
     if not isinstance(data, dict) or "format" not in data:
         raise InputError(f"{path} was not written by verbgym: it has no format version")
     if data["format"] != FORMAT:
-        raise InputError(f"{path} has format {data['format']!r}, and this verbgym reads {FORMAT}; upgrade it")
+        raise InputError(
+            f"{path} has format {data['format']!r:.20}, and this verbgym reads {FORMAT}; upgrade it"
+        )
     return data
 
 
 def parse_config(data: dict[str, Any], path: Path) -> RunConfig:
     kinds = {"seed": int, "env_options": dict, "settings": dict}
     for name in RunConfig.__dataclass_fields__:
-        if not isinstance(data.get(name), kinds.get(name, str)):
+        if type(data.get(name)) is not kinds.get(name, str):
             raise InputError(f"{path} is damaged: its {name} is missing or of the wrong type")
-    return RunConfig(**{name: data[name] for name in RunConfig.__dataclass_fields__})
+    values = [data["env_options"], data["settings"]]
+    for _ in range(_MAX_NESTING):
+        holders = [value for value in values if isinstance(value, dict | list)]
+        values = [item for one in holders for item in (one.values() if isinstance(one, dict) else one)]
+    if values:
+        raise InputError(f"{path} is damaged: it is nested more than {_MAX_NESTING} deep")
+    try:
+        return RunConfig(**{name: data[name] for name in RunConfig.__dataclass_fields__})
+    except InputError as error:
+        raise InputError(f"{path} is damaged: {error}") from None
 
 
 def _write_json(path: Path, data: dict[str, Any]) -> None:

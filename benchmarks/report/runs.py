@@ -1,7 +1,10 @@
 """Finds finished runs, and groups those that differ only in their seed."""
 
-import glob
+import json
 import math
+import os
+import re
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,12 +12,14 @@ from typing import Any
 import numpy as np
 
 from verbgym.agents.runs.config import RunConfig
-from verbgym.agents.runs.folder import parse_config, read_versioned
+from verbgym.agents.runs.folder import MAX_JSON_BYTES, parse_config, read_versioned
 from verbgym.benchmarks.sweep.jobs import identity
 from verbgym.envs.errors import InputError
 
 SPLITS = ("train", "valid", "test", "unseen")
 _COUNTS = ("successes", "success_auc", "final_successes")
+_OWN_KEY = re.compile(r'"(agent_class|env_options)"')
+_SWEEP_FOLDER = re.compile(r".*-[0-9a-f]{10}-seed\d+")
 
 
 @dataclass(frozen=True)
@@ -65,13 +70,26 @@ class Group:
 def read_runs(root: Path) -> list[Run]:
     if not root.is_dir():
         raise InputError(f"{root} is not a folder")
-    if not (paths := _find(root, "result.json")):
-        raise InputError(f"{root} has no finished run: there is no result.json in it or under it")
-    return [_read_run(root, path) for path in paths]
+    runs, foreign = [], []
+    for path in _find(root, "result.json"):
+        try:
+            runs.append(_read_run(root, path))
+        except InputError:
+            if not _is_foreign(root / path):
+                raise
+            foreign.append(root / path)
+    if foreign:
+        more = f" and {len(foreign) - 1:,} more" if foreign[1:] else ""
+        print(f"Passed over {foreign[0]}{more}, which verbgym did not write.", file=sys.stderr)
+    if not runs:
+        raise InputError(f"{root} has no finished run: there is no result.json of verbgym's in or under it")
+    return runs
 
 
 def count_unfinished(root: Path) -> int:
-    started = {path.parent for path in _find(root, "metrics.jsonl") + _find(root, "error.txt")}
+    """A run of a sweep that fails as it starts leaves nothing but its `error.txt`."""
+    started = {path.parent for path in _find(root, "config.json") if _OWN_KEY.search(_text(root / path))}
+    started |= {path.parent for path in _find(root, "error.txt") if _SWEEP_FOLDER.fullmatch(path.parent.name)}
     return sum(not (root / folder / "result.json").exists() for folder in started)
 
 
@@ -90,8 +108,33 @@ def group_runs(runs: list[Run]) -> list[Group]:
 
 
 def _find(root: Path, name: str) -> list[Path]:
-    """Unlike `Path.glob`, this follows links to folders."""
-    return sorted(map(Path, glob.glob(f"**/{name}", root_dir=root, recursive=True)))  # noqa: PTH207
+    """Follows links to folders, but enters no folder twice, and no hidden one."""
+    found, seen = [], set()
+    for folder, inner, _ in os.walk(root, followlinks=True):
+        is_new = (real := Path(folder).resolve()) not in seen
+        seen.add(real)
+        inner[:] = sorted(one for one in inner if is_new and not one.startswith("."))
+        if is_new and (real / name).is_file():
+            found.append(Path(folder, name).relative_to(root))
+    return sorted(found)
+
+
+def _is_foreign(result: Path) -> bool:
+    """Whether it starts with whole JSON, and neither it nor a config beside it has a key of ours.
+
+    Only the start counts because Ray Tune's `result.json` has an object on each line.
+    """
+    text, config = _text(result), result.with_name("config.json")
+    try:
+        json.JSONDecoder().raw_decode(text.lstrip())
+    except (ValueError, RecursionError):
+        return False
+    return not _OWN_KEY.search(text + (_text(config) if config.is_file() else ""))
+
+
+def _text(path: Path) -> str:
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return file.read(MAX_JSON_BYTES)
 
 
 def _read_run(root: Path, path: Path) -> Run:
@@ -105,7 +148,7 @@ def _read_run(root: Path, path: Path) -> Run:
             for split in SPLITS
             if split == "train" or split in data["scores"]
         }
-        return Run(
+        run = Run(
             path.parent.as_posix() if path.parent.name else root.resolve().name,
             config,
             _number(data["steps"]),
@@ -114,14 +157,19 @@ def _read_run(root: Path, path: Path) -> Run:
             {key: _number(data[key]) for key in _COUNTS if key in data},
             _read_curve(data["curve"]),
         )
+        if run.curve["step"].max(initial=0) > run.steps:
+            raise ValueError("its curve goes on after its last step")
+        if any(score["success_rate"] > 1 for score in scores.values()):
+            raise ValueError("it has a success rate above 1")
+        return run
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
-        cause = f"it has no {error}" if isinstance(error, KeyError) else error
+        cause = f"it has no {error}" if isinstance(error, KeyError) else f"{error!s:.200}"
         raise InputError(f"{root / path} is damaged: {cause}") from None
 
 
 def _number(value: Any) -> float:
-    if type(value) not in (int, float) or not math.isfinite(value):
-        raise ValueError(f"{value!r:.40} is not a finite number")
+    if type(value) not in (int, float) or not 0 <= value < math.inf:
+        raise ValueError(f"{value!r:.40} is not a finite number from 0 up")
     return float(value)
 
 

@@ -14,8 +14,8 @@ NAME = r"=1+1 <img src=x onerror=alert(1)> | *a* [b](c) `d` $\frac{e$ _f_ & 100%
 @pytest.fixture
 def report(write_run, tmp_path):
     write_run(name="=SUM(A1) <b>", fields={"agent": NAME + "\r\nend"})
-    (tmp_path / "broken").mkdir()
-    (tmp_path / "broken/metrics.jsonl").touch()
+    unfinished = write_run()
+    unfinished.rename(unfinished.with_name("config.json"))
     main(["report", str(tmp_path)])
     return lambda name: (tmp_path / "report" / name).read_text("utf-8")
 
