@@ -13,6 +13,7 @@ from torch.nn.utils.rnn import pad_sequence  # noqa: E402
 
 DISTILBERT = "distilbert/distilbert-base-uncased"
 _CHUNK_TOKENS = 512
+_UNUSED_PARTS = ("pooler.", "decoder.")
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:
@@ -28,11 +29,20 @@ class LanguageModel:
 
         self.name, self.device = name, torch.device(device)
         try:
-            with _quiet_loading():
-                self.model = AutoModel.from_pretrained(
-                    name, dtype=torch.float32, use_safetensors=True, trust_remote_code=False
+            with _quiet_loading(), torch.random.fork_rng(devices=[]):  # a missing pooler is drawn at random
+                self.model, report = AutoModel.from_pretrained(
+                    name,
+                    dtype=torch.float32,
+                    use_safetensors=True,
+                    trust_remote_code=False,
+                    output_loading_info=True,
                 )
                 self.tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+            # transformers makes up whatever is missing: random weights, or a tokenizer that knows no word.
+            if missing := [key for key in report["missing_keys"] if not key.startswith(_UNUSED_PARTS)]:
+                raise ValueError(f"it has no weights for {min(missing)}")
+            if len(self.tokenizer) <= len(self.tokenizer.all_special_ids):
+                raise ValueError("it has no tokenizer; save one in the same folder")
             if self.model.config.is_encoder_decoder:
                 self.model = self.model.get_encoder()
             self.model.requires_grad_(False).eval().to(self.device)
@@ -49,11 +59,16 @@ class LanguageModel:
     @torch.no_grad()
     def token_states(self, texts: Sequence[str], read: Callable[[], Tensor] | None = None) -> list[Tensor]:
         """For each text, (tokens, width) of the last hidden states, or of what `read` gives after a pass."""
-        tokens = [torch.tensor(ids) for ids in self.tokenizer(list(texts))["input_ids"]]
+        tokens = [torch.tensor(ids) for ids in self.tokenizer(list(texts), verbose=False)["input_ids"]]
         waiting = sorted(range(len(texts)), key=lambda i: -len(tokens[i]))
         states = {}
         while waiting:
             longest = len(tokens[waiting[0]])
+            if longest > self.tokenizer.model_max_length:
+                raise InputError(
+                    f"{texts[waiting[0]]!r:.40} has {longest:,} tokens, and {self.name} reads at most "
+                    f"{self.tokenizer.model_max_length:,}"
+                )
             chunk = [i for i in waiting[: _CHUNK_TOKENS // longest + 1] if 2 * len(tokens[i]) > longest]
             del waiting[: len(chunk)]
             ids = pad_sequence([tokens[i] for i in chunk], batch_first=True, padding_value=-1).to(self.device)

@@ -14,6 +14,7 @@ from verbgym.envs.errors import InputError
 from verbgym.wrappers.language_model import LanguageModel, mixed_precision
 
 HEAD_WIDTH = 64
+_PROBE = "open the fridge, take the red onion from the fridge, and then slice it with the knife"
 
 
 class Adapter(nn.Module, ABC):
@@ -63,12 +64,13 @@ class LastBlock(Adapter):
         self.tail = [copy.deepcopy(lm.model, stand_ins)]  # in a list, to keep it out of the saved weights
         self._states = torch.empty(0)
 
-        probe = ["open the door"]
+        # The block now counts as layer 0, which in some models has other masks or positions.
+        probe, wanted = [_PROBE], lm.vectors([_PROBE])
         try:
-            same = torch.cosine_similarity(self(self.features(lm, probe)), lm.vectors(probe)).item() > 0.999
+            error_size = (self(self.features(lm, probe)) - wanted).norm() / wanted.norm()
         except (RuntimeError, TypeError, IndexError, ValueError) as error:
             raise refusal from error
-        if not same:
+        if error_size > (0.02 if lm.device.type == "cuda" else 1e-4):  # a GPU rounds to bfloat16
             raise refusal
 
     def _hand_over(self, block: nn.Module, args: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -2,9 +2,10 @@
 
 import pytest
 import torch
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoModel, AutoTokenizer, T5Config
 
 from verbgym.agents.batch import Batch
+from verbgym.agents.prior.adapters import LastBlock
 from verbgym.agents.prior.scorer import Scorer
 from verbgym.envs.errors import InputError
 from verbgym.wrappers.language_model import DISTILBERT, LanguageModel
@@ -68,7 +69,11 @@ def test_each_string_passes_through_the_model_once(played, tiny_lms):
     assert sum(rows) == 1 + len({action for seen in envs.unwrapped.decode(obs) for action in seen["actions"]})
 
 
-def test_a_model_that_cannot_be_loaded_is_named(tmp_path):
-    with pytest.raises(InputError, match=f"cannot load the language model '{tmp_path}'") as error:
-        LanguageModel(str(tmp_path))
-    assert "\n" not in str(error.value)
+def test_a_last_block_that_runs_otherwise_alone_is_refused(tiny_lms, tmp_path):
+    tokenizer = AutoTokenizer.from_pretrained(tiny_lms["encoder"])
+    config = T5Config(vocab_size=len(tokenizer), d_model=16, d_kv=8, d_ff=32, num_layers=2, num_heads=2)
+    torch.manual_seed(0)
+    AutoModel.from_config(config).save_pretrained(tmp_path)  # only its first block has the position bias
+    tokenizer.save_pretrained(tmp_path)
+    with pytest.raises(InputError, match="cannot be tuned alone"):
+        LastBlock(LanguageModel(str(tmp_path)))
