@@ -1,0 +1,46 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.wrappers.vector import RecordEpisodeStatistics, TransformReward
+from sb3_contrib.common.maskable.utils import get_action_masks, is_masking_supported
+
+from verbgym.envs.errors import InputError
+from verbgym.wrappers import GataActionFilter, SB3VecEnv, VectorLanguageShaping
+
+ENV = "TextWorldCooking-D1-v0"
+
+
+def test_the_last_step_keeps_what_vector_wrappers_report():
+    game = gym.make_vec(ENV, 1, autoreset_mode="SameStep")
+    scaled = TransformReward(RecordEpisodeStatistics(game), lambda rewards: 10 * rewards)
+    envs = SB3VecEnv(VectorLanguageShaping(scaled, lambda progress: np.ones(1)))
+    envs.reset()
+    infos, ended = [], False
+    while not ended:
+        _, _, [ended], [info] = envs.step(game.expert_action())
+        infos.append(info)
+    assert sum(info["env_reward"] for info in infos) == 40
+    assert (info["episode"]["r"], info["episode"]["l"], info["score"]) == (4, len(infos), 4)
+    assert not info["TimeLimit.truncated"]
+
+
+def test_calls_reach_the_single_envs_of_a_sync_env():
+    same_step = {"autoreset_mode": "SameStep"}
+    inner = gym.make_vec(ENV, 2, "sync", vector_kwargs=same_step, wrappers=[GataActionFilter])
+    envs = SB3VecEnv(inner)
+    envs.set_options({"task": 3})
+    obs = envs.reset()
+    assert is_masking_supported(envs) and np.array_equal(get_action_masks(envs), obs["action_mask"])
+    assert [info["task"] for info in envs.step(np.zeros(2, int))[-1]] == [3, 3]
+    envs.set_attr("note", [1, 2])
+    assert [env.get_wrapper_attr("note") for env in inner.envs] == envs.get_attr("note") == [[1, 2]] * 2
+
+
+def test_the_native_env_takes_a_task_for_each_env():
+    envs = SB3VecEnv(gym.make_vec(ENV, 2, autoreset_mode="SameStep"))
+    envs.set_options([{"task": 3}, {"task": 5}])
+    envs.reset()
+    assert [info["task"] for info in envs.step(np.zeros(2, int))[-1]] == [3, 5]
+    envs.set_options([{"task": 3}, {}])
+    with pytest.raises(InputError, match="the same options"):
+        envs.reset()
