@@ -11,12 +11,12 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from verbgym.envs.errors import InputError
+from verbgym.envs.text.decoder import find_command
 from verbgym.envs.text.engine import Observation, Snapshot
 from verbgym.envs.text.rendering import render_text
 from verbgym.envs.text.spaces import AvailableActions
 from verbgym.envs.text.vocabulary import Frozen
 from verbgym.wrappers.checks import require_text_env
-from verbgym.wrappers.replies import find_command
 
 Info = dict[str, Any]
 
@@ -56,6 +56,11 @@ class ActionFilter(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
         if name == "_game" or name.startswith("__"):  # asked of an empty object while it is unpickled
             raise AttributeError(name)
         return getattr(self._game, name)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if self._kept:
+            self._actions.available = len(self._kept)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Observation, Info]:
         return self._narrow(*self.env.reset(seed=seed, options=options))

@@ -4,6 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from verbgym.envs.text.decoder import find_command
+
 Words = tuple[str, ...]
 
 _THOUGHTS = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL)
@@ -11,12 +13,6 @@ _LABELLED = re.compile(r"\b(?:action|command|answer)[\"'*_]*[:=>][\s*]*(.+)")
 _CLAUSE_END = re.compile(r"[\n.,;:!?()<>]|\b(?:and|then|or|but|so|because)\b")
 _NEGATION = re.compile(r"\b(?:not|never|cannot|dont|avoid|instead of|rather than|without)\b|n['\u2019]t\b")
 _ARTICLES = {"a", "an", "the"}
-
-
-def find_command(text: str, commands: Sequence[str]) -> int | None:
-    """The index of the command that the env would run for `text`."""
-    wanted = " ".join(text.lower().split())
-    return next((i for i, command in enumerate(commands) if command.lower() == wanted), None)
 
 
 def parse_reply(reply: str, commands: Sequence[str]) -> str | None:

@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from verbgym.envs.errors import InputError, check_choice, require_extra
-from verbgym.envs.text.decoder import Decoder
+from verbgym.envs.text.decoder import Decoder, find_command
 from verbgym.envs.text.domain import Domain
 from verbgym.envs.text.engine import FastEngine
 from verbgym.envs.text.rendering import render_text
@@ -98,8 +98,8 @@ class TextEnvBase:
         if isinstance(action, str):
             available = self._engine.episodes.item(slot)[-1]
             commands = self._decoder.actions(self._engine.actions[slot, :available].tobytes())
-            wanted = " ".join(action.lower().split())
-            index = next((i for i, command in enumerate(commands) if command.lower() == wanted), count)
+            found = find_command(action, commands)
+            index = count if found is None else found
         else:
             try:
                 index = operator.index(action)

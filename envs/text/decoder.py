@@ -1,7 +1,7 @@
-"""From the rows of an observation back to strings."""
+"""From the rows of an observation back to strings, and from a string back to its row."""
 
 import struct
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -9,6 +9,12 @@ import numpy as np
 
 from verbgym.envs.text.tasks import TaskSet
 from verbgym.envs.text.vocabulary import Frozen
+
+
+def find_command(text: str, commands: Sequence[str]) -> int | None:
+    """The index of the command that the env would run for `text`."""
+    wanted = " ".join(text.lower().split())
+    return next((i for i, command in enumerate(commands) if command.lower() == wanted), None)
 
 
 class _Spelt(dict[bytes, Any]):

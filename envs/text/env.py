@@ -105,3 +105,8 @@ class TextEnv(TextEnvBase, gym.Env[Any, Any]):
 
     def close(self) -> None:
         self._engine.close()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if self._started:
+            self.action_space.available = int(self._engine.episodes["actions"][0])

@@ -34,6 +34,10 @@ class AvailableActions(spaces.Discrete):
             return np.int64(self.np_random.random() * self.available)
         return super().sample(mask, probability)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """No env updates a copy of the space alone, so that copy samples from all actions."""
+        return {**vars(self), "available": int(self.n)}
+
 
 class BatchedAvailableActions(spaces.MultiDiscrete):
     def __init__(self, nvec: Any, **kwargs: Any) -> None:

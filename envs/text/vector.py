@@ -11,6 +11,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from verbgym.envs.errors import InputError, check_choice
+from verbgym.envs.registration import HORIZON
 from verbgym.envs.text.base import METADATA, TextEnvBase
 from verbgym.envs.text.engine import Observation, Snapshot
 from verbgym.envs.text.kernels import PLAYING, SKIP, WON
@@ -51,9 +52,9 @@ class TextVectorEnv(TextEnvBase, VectorEnv):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         **kwargs: Any,
     ) -> None:
-        max_episode_steps = None if max_episode_steps == -1 else max_episode_steps  # as in gym.make
+        max_episode_steps = HORIZON if max_episode_steps is None else max_episode_steps
         _check_count("num_envs", num_envs)
-        if max_episode_steps is not None:
+        if max_episode_steps != -1:  # no limit, as in gym.make
             _check_count("max_episode_steps", max_episode_steps)
         if not isinstance(autoreset_mode, AutoresetMode):
             check_choice("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
@@ -65,7 +66,7 @@ class TextVectorEnv(TextEnvBase, VectorEnv):
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.single_action_space = spaces.Discrete(self._tasks.max_actions)
         self.action_space = BatchedAvailableActions(np.full(num_envs, self._tasks.max_actions))
-        self._horizon = max_episode_steps or np.inf
+        self._horizon = np.inf if max_episode_steps == -1 else max_episode_steps
         self._rngs = [seeding.np_random()[0] for _ in range(num_envs)]
         self._ended, self._everyone = np.zeros(num_envs, bool), np.ones(num_envs, bool)
 

@@ -92,6 +92,14 @@ def test_sample_picks_every_available_action_and_no_other(env):
     assert same(env.get_wrapper_attr("action_masks")(), obs["action_mask"].astype(bool))
 
 
+def test_a_copy_of_the_env_samples_alike_and_one_of_the_space_samples_everything(env):
+    env.reset(seed=0)
+    env.action_space.seed(0)
+    twin, space = copy.deepcopy(env), pickle.loads(pickle.dumps(env.action_space))
+    assert [twin.action_space.sample() for _ in range(20)] == [env.action_space.sample() for _ in range(20)]
+    assert len({space.sample() for _ in range(3000)}) == space.n
+
+
 def test_rewards_add_up_to_a_score_that_never_falls(env, rollout):
     env.reset(seed=0)
     score = 0
