@@ -14,6 +14,8 @@ from verbgym.agents.protocol import Agent, Tree, select
 from verbgym.envs.errors import InputError
 from verbgym.envs.text.vocabulary import Vocabulary
 
+NAN_OUTPUT = "the network's output became nan; try a lower learning rate"
+
 
 class NeuralAgent(Agent):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -36,7 +38,7 @@ class NeuralAgent(Agent):
     def host_preferences(self, batch: Batch) -> np.ndarray:
         preferences = self.preferences(batch).cpu().numpy()
         if np.isnan(preferences).any():
-            raise InputError("the network's output became nan; try a lower learning rate")
+            raise InputError(NAN_OUTPUT)
         return preferences
 
     def choose(self, preferences: np.ndarray, deterministic: bool = False) -> np.ndarray:

@@ -19,6 +19,11 @@ def ranged(default: Any, low: float, high: float = math.inf) -> Any:
     return field(default=default, metadata={"range": (low, high)})
 
 
+def between(start: float, end: float, share: float) -> float:
+    """A linear schedule, which stays at its end."""
+    return start + (end - start) * min(share, 1.0)
+
+
 @dataclass(frozen=True)
 class Settings:
     """Schedules are shares of the run, so they shrink with its budget."""
@@ -118,9 +123,14 @@ class LearnerSettings(NetworkSettings):
 
 
 @dataclass(frozen=True)
-class LanguageSettings(LearnerSettings):
+class ScoreSettings(Settings):
     lm: str = "distilbert/distilbert-base-uncased"
     """A Hugging Face encoder or decoder, by name or folder."""
+
+
+@dataclass(frozen=True)
+class LanguageSettings(ScoreSettings, LearnerSettings):
+    """Of a learner that uses LM scores."""
 
 
 @dataclass(frozen=True)
@@ -136,7 +146,7 @@ class TrufLLSettings(LanguageSettings):
 
 
 @dataclass(frozen=True)
-class PriorSettings(LanguageSettings):
+class PriorSettings(ScoreSettings):
     temperature: float = ranged(0.04, SMALLEST)
     """The prior is softmax(LM score / temperature)."""
     prior_uniform: float = ranged(0.05, 0, 1)
@@ -144,7 +154,7 @@ class PriorSettings(LanguageSettings):
 
 
 @dataclass(frozen=True)
-class AdaptationSettings(PriorSettings):
+class AdaptationSettings(PriorSettings, LanguageSettings):
     adapt: Literal["head", "last-block"] = "head"
     """What trains: a small residual head on the LM's vectors, or the LM's last block."""
     prior_updates: float = ranged(0.125, SMALLEST)
@@ -159,7 +169,7 @@ class CsmSettings(TrufLLSettings, AdaptationSettings):
 
 
 @dataclass(frozen=True)
-class KlSettings(PriorSettings):
+class KlSettings(PriorSettings, LanguageSettings):
     alpha_start: float = ranged(0.1, SMALLEST)
     """α, the weight of the KL divergence from the prior."""
     alpha_end: float = ranged(0.02, SMALLEST)

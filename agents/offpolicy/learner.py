@@ -20,7 +20,7 @@ from verbgym.agents.offpolicy.optimizer import Optimizer
 from verbgym.agents.offpolicy.receipts import PLAIN_ENVS, PLAIN_SAMPLES, Receipts
 from verbgym.agents.offpolicy.replay import Replay, Sample
 from verbgym.agents.protocol import MakeEnvs, Report, Tree
-from verbgym.agents.settings import LearnerSettings
+from verbgym.agents.settings import LearnerSettings, between
 
 Metrics = dict[str, Tensor]
 
@@ -123,8 +123,8 @@ class Learner(NeuralAgent):
         """The updates that follow one step of the vector env."""
         settings, outcomes = self.settings, []
         metrics: Metrics = {}
-        self.optimizer.set_rate(_between(settings.learning_rate, settings.final_learning_rate, progress))
-        beta = _between(settings.importance_start, 1.0, progress)
+        self.optimizer.set_rate(between(settings.learning_rate, settings.final_learning_rate, progress))
+        beta = between(settings.importance_start, 1.0, progress)
         for _ in range(self.due(settings.updates)):
             sample = self.replay.sample(settings.batch_size, self.rng, beta)
             if self.receipts:
@@ -166,7 +166,7 @@ class Learner(NeuralAgent):
         return math.floor(self.counts["ticks"] * rate) - math.floor((self.counts["ticks"] - 1) * rate)
 
     def annealed(self, start: float, end: float, progress: float) -> float:
-        return _between(start, end, progress / self.settings.anneal)
+        return between(start, end, progress / self.settings.anneal)
 
     def set_weights(self, weights: Tree) -> None:
         super().set_weights(weights)
@@ -181,7 +181,3 @@ class Learner(NeuralAgent):
         for name, part in self.parts.items():
             part.load_state_dict(checkpoint["parts"][name])
         self.counts, self.rng.bit_generator.state = checkpoint["counts"], checkpoint["rng"]
-
-
-def _between(start: float, end: float, share: float) -> float:
-    return start + (end - start) * min(share, 1.0)

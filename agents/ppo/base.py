@@ -8,7 +8,9 @@ import torch
 from gymnasium.vector import VectorEnv
 from stable_baselines3.common.logger import Logger
 
+from verbgym.agents.neural import NAN_OUTPUT
 from verbgym.agents.protocol import Agent, MakeEnvs, Report, Tree
+from verbgym.agents.settings import between
 from verbgym.envs.errors import InputError
 from verbgym.wrappers.sb3 import SB3VecEnv
 
@@ -61,7 +63,7 @@ class Ppo(Agent):
             ended.extend(info for info in variables["infos"] if "episode" in info)
             return True
 
-        rate = settings.learning_rate + (settings.final_learning_rate - settings.learning_rate) * progress
+        rate = between(settings.learning_rate, settings.final_learning_rate, progress)
         self.ppo.lr_schedule = lambda _: rate
         steps = settings.envs * settings.rollout_steps
         try:
@@ -69,7 +71,7 @@ class Ppo(Agent):
         except ValueError as error:  # torch's distributions refuse NaN before any loss is reported
             if "nan" not in str(error):
                 raise
-            raise InputError("the network's output became nan; try a lower learning rate") from error
+            raise InputError(NAN_OUTPUT) from error
         metrics = {name: float(self.ppo.logger.name_to_value[f"train/{name}"]) for name in _METRICS}
         return Report(
             steps, [info["score"] for info in ended], sum(info["is_success"] for info in ended), metrics

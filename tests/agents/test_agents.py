@@ -9,8 +9,10 @@ import torch
 
 from verbgym.agents.batch import Batch
 from verbgym.agents.gata_csm import BestEpisodes
+from verbgym.agents.lm_prior import LmPrior
 from verbgym.agents.offpolicy.episodes import Episode
 from verbgym.agents.runs.storage import load_tree, save_tree
+from verbgym.agents.settings import PriorSettings
 from verbgym.benchmarks.harness.evaluation import evaluate
 from verbgym.benchmarks.main import main
 
@@ -124,6 +126,16 @@ def test_saycan_acts_on_the_product(trainee, played):
     vectors = agent.scorer.lm.vectors([seen["instruction"], *seen["actions"]])
     product = agent.critic.judge(Batch.from_obs(obs)).q * torch.cosine_similarity(vectors[:1], vectors[1:])
     torch.testing.assert_close(agent.preferences(Batch.from_obs(obs))[0], product)
+
+
+def test_the_prior_alone_acts_on_the_softmax_of_the_scores(tiny_lms):
+    env = gym.make("TextWorldCooking-D1-v0")
+    agent, (obs, info) = LmPrior(PriorSettings(lm=tiny_lms["encoder"]), env), env.reset(seed=0)
+    vectors = agent.scorer.lm.vectors([info["instruction"], *info["actions"]])
+    scores = torch.cosine_similarity(vectors[:1], vectors[1:])
+    expected = 0.95 * (scores / 0.04).softmax(0).numpy() + 0.05 / len(scores)
+    assert agent.explain(obs)["policy"] == pytest.approx(expected, abs=1e-4)
+    assert not agent.learns
 
 
 @pytest.mark.parametrize(("name", "adapts"), [("gata-kl", False), ("mipo", True)])
