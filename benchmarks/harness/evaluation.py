@@ -46,11 +46,10 @@ def make_evaluation_envs(config: RunConfig, split: str, repeats: int) -> Any:
 
 
 def evaluate(agent: Agent, envs: Any, repeats: int, deterministic: bool = False) -> Score:
-    """Play each task of `envs` `repeats` times, or once if the agent's choice is fixed."""
-    tasks = np.tile(
-        np.arange(getattr(envs.unwrapped, "num_tasks", 1)),
-        repeats if agent.samples and not deterministic else 1,
-    )
+    """Play each task of `envs` `repeats` times, or once if neither the agent nor the env is random."""
+    count = getattr(envs.unwrapped, "num_tasks", None)  # only the text envs have it, and no chance in them
+    fixed = count and (deterministic or not agent.samples)
+    tasks = np.tile(np.arange(count or 1), 1 if fixed else repeats)
     rounds = [
         _play(agent, envs, tasks[i : i + envs.num_envs], deterministic)
         for i in range(0, len(tasks), envs.num_envs)

@@ -14,9 +14,7 @@ from verbgym.agents import Agent
 from verbgym.agents.protocol import Tree
 from verbgym.agents.runs.folder import RunFolder
 from verbgym.agents.runs.storage import load_tree, save_tree
-from verbgym.benchmarks.harness.evaluation import (
-    evaluate,
-)
+from verbgym.benchmarks.harness.evaluation import evaluate
 from verbgym.benchmarks.harness.history import History
 from verbgym.envs.errors import InputError
 

@@ -1,6 +1,7 @@
 """Runs jobs as tasks of a Ray cluster. A task works in a temporary folder, and sends its files back."""
 
 import logging
+import signal
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import ray
-from ray.exceptions import RayError
+from ray.exceptions import RayError, RayTaskError
 from ray.util.queue import Queue
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
@@ -40,10 +41,12 @@ def run_on_ray(jobs: Sequence[Job], resources: Resources, address: str, gpus: fl
         resources = replace(resources, device="cpu")  # a node's GPUs belong to the tasks that asked for them
     modules = parcels.user_modules(job.config for job in jobs)
     runtime = {"env_vars": thread_limits(resources.threads), **({"py_modules": modules} if modules else {})}
+    on_sigterm = signal.getsignal(signal.SIGTERM)
     try:
         ray.init(address, runtime_env=runtime, logging_level=logging.ERROR)
     except (ValueError, ConnectionError, RuntimeError, RayError) as error:
         raise InputError(f"cannot join the Ray cluster at {address}: {error}") from error
+    signal.signal(signal.SIGTERM, on_sigterm)  # Ray has put its own handler in place of ours
     try:
         _warn_if_no_node_fits({"CPU": resources.threads, "GPU": gpus})
         here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=True)
@@ -90,7 +93,8 @@ def _collect(tasks: dict[Any, Job], mail: Queue, tell: Listener) -> None:
             try:
                 letters.append(ray.get(task))
             except RayError as error:
-                letters.append((Ending.of_error(name, error), None))
+                cause = error.cause if isinstance(error, RayTaskError) else error
+                letters.append((replace(Ending.of_error(name, cause), details=str(error)), None))
         for event, parcel in letters:
             if parcel:
                 parcels.store_run(jobs[event.name], parcel)

@@ -195,6 +195,13 @@ def test_reference_agents_visit_each_task_equally(tmp_path):
     assert scores["random"]["test"]["episodes"] == 200 and 0 < scores["random"]["test"]["points"] < 2
 
 
+def test_a_fixed_policy_plays_a_random_env_ten_times(tmp_path, capsys):
+    main(["train", "random", "--env", "Montezuma-Task4-v0", "--out", str(tmp_path)])
+    capsys.readouterr()
+    main(["eval", str(tmp_path), "--deterministic", "--json"])
+    assert json.loads(capsys.readouterr().out)["episodes"] == 10
+
+
 def test_mipo_acts_with_no_language_model(tmp_path, tiny_lms):
     shutil.copytree(tiny_lms["decoder"], tmp_path / "lm")
     train("mipo", tmp_path / "run", "--lm", tmp_path / "lm", "--steps", 600)
