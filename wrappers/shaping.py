@@ -186,8 +186,13 @@ class VectorLanguageShaping(_Shaping, VectorWrapper):
         return self._obs, rewards + self.scale * shaping, terminated, truncated, info | own
 
     def _begin_all(self, chosen: np.ndarray, info: dict[str, Any]) -> None:
-        observations, instructions = self._observations(), info.get("instruction")
-        for slot in chosen.nonzero()[0].tolist():
+        slots, instructions = chosen.nonzero()[0].tolist(), info.get("instruction")
+        observations: Any
+        if self.progress.vocabulary is None:
+            observations = self._observations()
+        else:  # of thousands of text envs, a few begin on every step
+            observations = {slot: {key: rows[slot] for key, rows in self._obs.items()} for slot in slots}
+        for slot in slots:
             self._begin(slot, observations[slot], None if instructions is None else instructions[slot])
 
     def _observations(self, final: Any = None) -> list[Any]:

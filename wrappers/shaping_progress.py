@@ -10,6 +10,7 @@ from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
 from numba import njit
 
 from verbgym.envs.errors import InputError
+from verbgym.envs.text.decoder import find_command
 from verbgym.envs.text.vocabulary import PAD, Vocabulary
 
 NOTHING = -1
@@ -76,9 +77,9 @@ class Progress:
         if not isinstance(action, str):
             return action
         assert self.vocabulary is not None
-        spelt = [self.vocabulary.join(row).lower() for row in commands[commands[:, 0] != PAD].tolist()]
-        wanted = " ".join(action.lower().split())
-        return spelt.index(wanted) if wanted in spelt else NOTHING
+        spelt = [self.vocabulary.join(row) for row in commands[commands[:, 0] != PAD].tolist()]
+        index = find_command(action, spelt)
+        return NOTHING if index is None else index
 
     def advance(self, counted: np.ndarray, moved: np.ndarray) -> None:
         _count(counted, moved, self._counts, self.frequencies, self.steps)
@@ -130,9 +131,17 @@ def _count(
             for index in counted[slot]:
                 if index >= 0:
                     counts[slot, index] += 1
-            total = max(counts[slot].sum(), 1)
-            for index in range(counts.shape[1]):
-                frequencies[slot, index] = counts[slot, index] / total
+            _normalise(counts[slot], frequencies[slot])
+
+
+@njit(cache=True, fastmath={"reassoc"}, error_model="numpy")  # so that both loops are vectorised
+def _normalise(counts: np.ndarray, shares: np.ndarray) -> None:
+    total = np.float32(0)
+    for index in range(len(counts)):
+        total += counts[index]
+    total = max(total, np.float32(1))
+    for index in range(len(counts)):
+        shares[index] = counts[index] / total
 
 
 @njit(cache=True)
