@@ -5,7 +5,8 @@ import math
 import os
 import re
 import sys
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -96,7 +97,7 @@ def count_unfinished(root: Path) -> int:
 def group_runs(runs: list[Run]) -> list[Group]:
     """A copy of a run counts once. Two outcomes of one seed are refused, since neither is the right one."""
     groups: dict[str, dict[int, Run]] = {}
-    for run in runs:
+    for run in _pool_descriptions(runs):
         seeds = groups.setdefault(identity(run.config), {})
         first = seeds.setdefault(run.config.seed, run)
         if not run.repeats(first):
@@ -105,6 +106,18 @@ def group_runs(runs: list[Run]) -> list[Group]:
                 "move one out of the folder"
             )
     return [Group([seeds[seed] for seed in sorted(seeds)]) for seeds in groups.values()]
+
+
+def _pool_descriptions(runs: list[Run]) -> Iterator[Run]:
+    """A Montezuma run whose description is its seed stands in for that seed's run of description 0."""
+    present = {(identity(run.config), run.config.seed) for run in runs}
+    for run in runs:
+        config, first = run.config, {"description": 0}
+        if config.env_options.get("description") == config.seed:
+            plain = replace(config, settings=config.settings | first, env_options=config.env_options | first)
+            if (identity(plain), config.seed) not in present:
+                run = replace(run, config=plain)
+        yield run
 
 
 def _find(root: Path, name: str) -> list[Path]:

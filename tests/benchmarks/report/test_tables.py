@@ -146,6 +146,14 @@ def test_montezuma_keeps_budgets_and_descriptions_apart(write_run, chapters):
     )
 
 
+def test_one_seed_for_each_description_is_one_row(write_run, chapters):
+    for seed in range(3):
+        write_run("ppo-learn", "Montezuma-Task4-v0", seed, description=seed)
+    assert list(cells(chapters()["Montezuma, preset fast"], "Successes in training")) == ["ppo-learn"]
+    write_run("ppo-learn", "Montezuma-Task4-v0", 1, description=0)
+    assert len(cells(chapters()["Montezuma, preset fast"], "Successes in training")) == 2
+
+
 def test_curves_are_smoothed_then_averaged(write_run, tmp_path):
     write_run(valid=[0, 2, 4])
     write_run(valid=[2, 4, 6, 8], seed=1)
