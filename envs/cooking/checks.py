@@ -1,5 +1,6 @@
 """Everything that the rules take for granted about a game. Their kernels check no index."""
 
+import re
 from itertools import pairwise
 
 from verbgym.envs.cooking.game import HEAT_FOR, PLAYER, UNLIMITED, VERB_FOR, Game
@@ -7,6 +8,7 @@ from verbgym.envs.cooking.rules import DIRECTIONS, MAX_ROOMS, MAX_THINGS, SYMBOL
 
 MAX_NAME, MAX_RECIPE = 60, 2000  # characters
 
+_SURROGATE = re.compile(r"[\ud800-\udfff]")  # JSON can spell one, but nothing can print it
 _OPPOSITE = dict(zip(DIRECTIONS, ["west", "south", "north", "east"], strict=True))
 _FOOD = {"raw", "uncut", "cooked", "needs_cooking", "edible", "drinkable", *HEAT_FOR, *VERB_FOR}
 _TRAITS_OF_KIND = {
@@ -111,8 +113,9 @@ def _check_exits(game: Game) -> None:
 
 
 def _check_recipe(game: Game) -> None:
-    _need(isinstance(game.recipe, str), "its recipe is not text")
+    _need(isinstance(game.recipe, str) and not _SURROGATE.search(game.recipe), "its recipe is not text")
     _need(len(game.recipe) <= MAX_RECIPE, f"its recipe is over the limit of {MAX_RECIPE:,} characters")
+    _need(all(isinstance(one, list) for one in game.ingredients), "each ingredient must be a list")
     foods = {name for name, _, _ in game.ingredients}
     _need(1 <= len(foods) == len(game.ingredients) <= 5, "a recipe has 1 to 5 different ingredients")
     points, hands = len(["prepare meal", "eat meal"]), len(foods)

@@ -73,10 +73,10 @@ def blaming(path: Path) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (ValueError, OSError, EOFError, zlib.error) as error:
+    except (ValueError, OSError, EOFError, RuntimeError, zlib.error) as error:
         cause = " ".join(str(getattr(error, "strerror", None) or error).split())
-        raise InputError(f"{path}: {cause}") from None
-    except (LookupError, TypeError, AttributeError) as error:
+        raise InputError(f"{path}: {cause:.300}") from None
+    except (LookupError, TypeError, AttributeError, OverflowError) as error:
         raise InputError(f"{path}: a part of the game is missing or malformed ({error!r:.100})") from None
 
 
@@ -105,10 +105,11 @@ def _game_files(paths: Any) -> list[Path]:
 def _expand(given: Any) -> list[Path]:
     if not isinstance(given, str | os.PathLike) or given == "":
         raise InputError(f"games takes a path or a list of paths, not {given!r:.80}")
-    path, suffixes = Path(given).expanduser().absolute(), (".z8", *SET_SUFFIXES)
+    with blaming(Path(given)):
+        path, suffixes = Path(given).expanduser().absolute(), (".z8", *SET_SUFFIXES)
     with blaming(path):
         if path.is_dir():
-            names = sorted(file.name for file in path.iterdir() if not file.name.startswith("."))
+            names = sorted(file.name for file in path.iterdir() if file.name[0] != "." and not file.is_dir())
             if files := [path / name for name in names if name.lower().endswith(suffixes)]:
                 return files
             raise ValueError("the folder has no .z8, .json or .json.gz file")

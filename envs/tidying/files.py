@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from stat import S_ISDIR
 
 from verbgym.envs.errors import InputError
 from verbgym.envs.tidying.scene import Scene, from_graph
@@ -18,18 +19,22 @@ def read_scenes(scenes: Location | Iterable[Location]) -> list[Scene]:
     if (
         not locations
         or isinstance(scenes, dict)
-        or not all(isinstance(x, str | os.PathLike) for x in locations)
+        or not all(isinstance(x, str | os.PathLike) and x != "" for x in locations)
     ):
         raise InputError(f"scenes must be a JSON file, a folder or a list of them, not {scenes!r:.60}")
-    paths = [path for location in locations for path in _list_files(Path(location).expanduser())]
-    once_each = {path.resolve(): path for path in paths}  # or one file could be both seen and unseen
+    paths = [path for location in locations for path in _list_files(Path(location))]
+    once_each = {os.path.realpath(path): path for path in paths}  # or one file could be both seen and unseen
     return [_read(path) for path in sorted(once_each.values(), key=os.path.abspath)]
 
 
 def _list_files(location: Path) -> list[Path]:
-    if not location.is_dir():
-        return [location]
-    paths = sorted(location.glob("[!.]*.[jJ][sS][oO][nN]"))
+    try:
+        location = location.expanduser()
+        if not S_ISDIR(location.stat().st_mode):
+            return [location]
+    except (OSError, RuntimeError, ValueError) as error:
+        raise InputError(f"{location}: {getattr(error, 'strerror', error)}") from None
+    paths = sorted(path for path in location.glob("[!.]*.[jJ][sS][oO][nN]") if not path.is_dir())
     if not paths:
         raise InputError(f"{location}: this folder has no .json files")
     return paths

@@ -1,6 +1,6 @@
 """An apartment, and how a VirtualHome scene graph is cut down to one."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -120,6 +120,9 @@ def _tidy(nodes: Mapping[int, dict[str, Any]], edges: list[Edge], origin: str) -
     parents = _find_parents(roles, edges)
     rooms |= {item: rooms[parent] for item, parent in parents.items()}
     names = {i: _name(nodes[i]) for i, role in roles.items() if role != "item" or i in parents}
+    for name, count in Counter(names.values()).items():
+        if count > 1 or not name.isprintable():
+            raise InputError(f"the name {name!r:.80} is repeated or cannot be printed")
     facing = [(a, b) for a, relation, b in edges if relation == "facing" and a in names and b in names]
     if (size := len(names) + len(facing)) > MAX_SIZE:
         raise InputError(f"too large: {size:,} kept nodes and facing edges; the limit is {MAX_SIZE:,}")

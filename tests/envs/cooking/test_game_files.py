@@ -149,6 +149,7 @@ def fact(predicate, *keys):
         (lambda data: data["infos"].append(["k_0", {"type": "k", "name": "key"}]), "no thing of type 'k'"),
         (lambda data: data["infos"].append(["o_9", {"type": "o", "name": "knife"}]), "the same name"),
         (lambda data: data["metadata"]["ingredients"].reverse(), "different ingredients"),
+        (lambda data: data.update(quests=[{"reward": 0.5}, {"reward": 10**400}]), "malformed"),
         (lambda data: data["quests"].pop(), "its quests pay"),
     ],
 )
@@ -193,6 +194,8 @@ def write_edited(path, edit):
         (lambda game: game["traits"].update(knife=["portable"]), "cannot be made"),
         (lambda game: game.update(ingredients=[]), "1 to 5"),
         (lambda game: game.update(recipe="stir " * 500), "limit of 2,000"),
+        (lambda game: game.update(recipe="\ud800"), "not text"),
+        (lambda game: game.update(ingredients=list(map(dict.fromkeys, game["ingredients"]))), "be a list"),
         (lambda game: game.update(capacity=2), "must carry 3 to 100"),
         (lambda game: game.update(max_score=12), "its recipe pays 11"),
         (lambda game: game.update(origin={"path": "other.z8"}), "its origin"),
@@ -259,3 +262,13 @@ def test_size_limits(tmp_path, monkeypatch, limit, cause):
     write_games(tmp_path / "set.json.gz", GAMES)
     monkeypatch.setattr(game_files, limit, 2)
     assert_refused(tmp_path, tmp_path / "set.json.gz", cause)
+
+
+def test_a_subfolder_is_left_out_whatever_its_name(tmp_path):
+    write_games(tmp_path / "a.json", GAMES)
+    (tmp_path / "old.json").mkdir()
+    assert read_games(tmp_path) == GAMES
+
+
+def test_the_home_of_an_unknown_user_is_named():
+    assert_refused("~no-such-user/a.json", "~no-such-user/a.json", "home directory")

@@ -118,3 +118,23 @@ def test_scenes_that_name_no_file_are_refused(graph, tmp_path):
     for scenes in [[], 3, graph(), [graph()]]:
         with pytest.raises(InputError, match="a JSON file, a folder or a list"):
             read_scenes(scenes)
+
+
+@pytest.mark.parametrize("path", ["~no-such-user/a.json", "a\0.json", "a" * 5000, ""], ids=range(4))
+def test_an_impossible_path_is_named(graph, save, monkeypatch, path):
+    monkeypatch.chdir(save(graph()).parent)
+    with pytest.raises(InputError, match=re.escape(path) or "not ''"):
+        read_scenes(path)
+
+
+def test_a_subfolder_is_left_out_whatever_its_name(graph, save, tmp_path):
+    (tmp_path / "old.json").mkdir()
+    assert read_scenes(save(graph())) == read_scenes(tmp_path)
+
+
+@pytest.mark.parametrize("room", ["mug-", "\ud800"], ids=["repeated", "unprintable"])
+def test_a_name_that_cannot_stand_for_one_node_is_refused(graph, room):
+    odd = graph({1: "kitchen", 2: "desk", -1: "mug"}, "2 INSIDE 1, -1 ON 2")
+    odd["nodes"][0]["class_name"] = room
+    with pytest.raises(InputError, match=r"^odd: the name .* is repeated or cannot be printed"):
+        from_graph(odd, "odd")
