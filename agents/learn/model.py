@@ -4,11 +4,11 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
 from torch import nn
 
 from verbgym.agents.learn.encoders import SentenceEncoder, WordEncoder
@@ -18,11 +18,14 @@ from verbgym.agents.learn.potential import LearnPotential
 from verbgym.agents.learn.settings import Encoder
 from verbgym.agents.learn.symbols import SymbolReader, Symbols
 from verbgym.agents.learn.vae import LATENTS, Vae
-from verbgym.envs.errors import InputError
+from verbgym.agents.runs.storage import checksum, layout
+from verbgym.envs.errors import InputError, check_choice
 from verbgym.wrappers.shaping_progress import Progress
 
 FORMAT = 1
 CARD, WEIGHTS = "learn.json", "learn.safetensors"
+MAX_MIB = {CARD: 16, WEIGHTS: 1024}
+MAX_WIDTH = 2**15  # of a vector, or in actions
 
 
 @dataclass(frozen=True)
@@ -84,20 +87,18 @@ class Learn(nn.Module):
 
     def write(self, folder: Path) -> None:
         (folder / CARD).write_text(json.dumps({"format": FORMAT, **asdict(self.card)}, indent=1))
-        (folder / WEIGHTS).write_bytes(save(self.state_dict()))
+        weights = self.state_dict()
+        (folder / WEIGHTS).write_bytes(save(weights, {"checksum": checksum(layout(weights), weights)}))
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
         """Read the folder that `verbgym fit-learn` wrote."""
         path = Path(folder, CARD)
         try:
-            fields = json.loads(path.read_bytes())
-            if (version := fields.pop("format")) != FORMAT:
-                raise ValueError(f"it has format {version}, and this verbgym reads format {FORMAT}")
             with torch.random.fork_rng(devices=[]):
-                model = cls(Card(**fields | {"symbols": fields["symbols"] and Symbols(**fields["symbols"])}))
+                model = cls(_read_card(path))
             path = path.with_name(WEIGHTS)
-            model.load_state_dict(load_file(path))
+            model.load_state_dict(_read_weights(path))
         except (
             OSError,
             ValueError,
@@ -108,5 +109,38 @@ class Learn(nn.Module):
             SafetensorError,
         ) as error:
             cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
-            raise InputError(f"cannot load a LEARN model from {path}: {cause}") from None
+            raise InputError(f"cannot load a LEARN model from {path}: {cause:.200}") from None
         return model.eval()
+
+
+def _check_size(path: Path) -> None:
+    if path.stat().st_size > MAX_MIB[path.name] << 20:
+        raise ValueError(f"it is larger than the limit of {MAX_MIB[path.name]:,} MiB")
+
+
+def _read_card(path: Path) -> Card:
+    _check_size(path)
+    fields = json.loads(path.read_bytes())
+    if (version := fields.pop("format")) != FORMAT:
+        raise ValueError(f"it has format {version}, and this verbgym reads format {FORMAT}")
+    card = Card(**fields | {"symbols": fields["symbols"] and Symbols(**fields["symbols"])})
+    check_choice("encoder", card.encoder, get_args(Encoder))
+    symbols = [*card.symbols.commands, *card.symbols.facts] if card.symbols else []
+    if not all(isinstance(text, str) for text in [card.env, card.lm, *card.words, *symbols]):
+        raise ValueError("one of its names or words is not a string")
+    if max(card.vector_width, card.num_actions) > MAX_WIDTH:
+        raise ValueError(f"its vector_width or num_actions is over the limit of {MAX_WIDTH:,}")
+    return card
+
+
+def _read_weights(path: Path) -> dict[str, torch.Tensor]:
+    """The checksum is optional in this format."""
+    _check_size(path)
+    with safe_open(path, "pt") as file:
+        weights = {key: file.get_tensor(key) for key in file.offset_keys()}
+        stored = (file.metadata() or {}).get("checksum")
+    if stored not in (None, checksum(layout(weights), weights)):
+        raise ValueError("its checksum is wrong")
+    if not all(tensor.isfinite().all() for tensor in weights.values()):
+        raise ValueError("a weight is nan or inf")
+    return weights

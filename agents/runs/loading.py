@@ -20,7 +20,11 @@ def load(run_dir: str | os.PathLike[str], env: Any, *, device: str = "cpu", seed
 
     folder = RunFolder(run_dir)
     config, weights = folder.read_config(), folder.read_weights()
-    agent = config.make_agent(env, choose_device(device), seed)
+    device = choose_device(device)
+    try:
+        agent = config.make_agent(env, device, seed)
+    except InputError as error:
+        raise InputError(f"cannot make the agent of {folder.config}: {error}") from error
     try:
         agent.set_weights(weights)
     except (KeyError, TypeError, RuntimeError) as error:

@@ -18,30 +18,40 @@ from verbgym.envs.files import replacing
 
 def save_tree(path: Path, tree: Tree) -> None:
     tensors: dict[str, torch.Tensor] = {}
-    outline = json.dumps(_outline(tree, "", tensors))
+    root = _outline(tree, "", tensors)
+    outline = json.dumps(root | {"layout": layout(tensors)} if isinstance(root, dict) else root)
     with replacing(path) as partial:
+        partial.touch()
+        mode = partial.stat().st_mode  # safetensors makes a file that only its owner can read
         try:
             # One entry, because safetensors writes several in any order.
-            save_file(tensors, partial, {"tree": f"{_checksum(outline, tensors)} {outline}"})
+            save_file(tensors, partial, {"tree": f"{checksum(outline, tensors)} {outline}"})
         except SafetensorError as error:
             raise OSError(f"cannot write {path}: {error}") from error
+        partial.chmod(mode)
 
 
 def load_tree(path: Path) -> Tree:
     """Tensors come back on the CPU, wherever they were."""
     try:
         with safe_open(path, "pt") as file:
+            stored, outline = file.metadata()["tree"].split(" ", 1)
             # Copies, so that nothing keeps the file mapped.
             tensors = {key: file.get_tensor(key).clone() for key in file.offset_keys()}
-            checksum, outline = file.metadata()["tree"].split(" ", 1)
-        if checksum != _checksum(outline, tensors):
+        if stored != checksum(outline, tensors):
             raise ValueError("its checksum is wrong")
         return _fill(json.loads(outline), tensors)
     except (SafetensorError, KeyError, TypeError, ValueError, RecursionError) as error:
-        raise InputError(f"{path} is cut off or damaged ({error})") from error
+        cause = " ".join(str(error).split())
+        raise InputError(f"{path} is cut off or damaged ({cause:.200})") from error
 
 
-def _checksum(outline: str, tensors: dict[str, torch.Tensor]) -> str:
+def layout(tensors: dict[str, torch.Tensor]) -> str:
+    """What the bytes of the tensors leave open."""
+    return " ".join(f"{tensors[key].dtype}{list(tensors[key].shape)}" for key in sorted(tensors))
+
+
+def checksum(outline: str, tensors: dict[str, torch.Tensor]) -> str:
     """Restored states go to kernels that check no bounds."""
     crc = zlib.crc32(outline.encode())
     for key in sorted(tensors):
@@ -51,7 +61,7 @@ def _checksum(outline: str, tensors: dict[str, torch.Tensor]) -> str:
 
 
 def _outline(node: Any, name: str, tensors: dict[str, torch.Tensor]) -> Any:
-    """`node` as JSON, with its arrays moved to `tensors`. Each JSON object has one key: its kind."""
+    """`node` as JSON, with its arrays moved to `tensors`. The key of a JSON object is its kind."""
 
     def store(tensor: torch.Tensor) -> str:
         key = name if name not in tensors else f"{name}#{len(tensors)}"
@@ -76,6 +86,8 @@ def _outline(node: Any, name: str, tensors: dict[str, torch.Tensor]) -> Any:
 
 def _fill(outline: Any, tensors: dict[str, torch.Tensor]) -> Any:
     match outline:
+        case {"layout": stored} if stored != layout(tensors):
+            raise ValueError("an array has changed its type or shape")
         case {"tensor": key}:
             return tensors[key]
         case {"array": key}:

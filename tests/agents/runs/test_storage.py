@@ -1,8 +1,11 @@
+import zlib
+
 import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from safetensors.numpy import save_file
 
 from verbgym.agents.runs.storage import load_tree, save_tree
 from verbgym.envs.errors import InputError
@@ -47,3 +50,25 @@ def test_a_pickle_is_refused(tmp_path):
     torch.save({"a": torch.ones(1)}, tmp_path / "tree")
     with pytest.raises(InputError, match="damaged"):
         load_tree(tmp_path / "tree")
+
+
+@pytest.mark.parametrize(("old", "new"), [(b'"F32"', b'"I32"'), (b'"shape":[2,3]', b'"shape":[3,2]')])
+def test_another_type_or_shape_of_the_same_bytes_is_refused(tmp_path, old, new):
+    path = tmp_path / "tree"
+    save_tree(path, {"a": torch.ones(2, 3)})
+    path.write_bytes(path.read_bytes().replace(old, new))
+    with pytest.raises(InputError, match="changed its type or shape"):
+        load_tree(path)
+
+
+def test_a_file_that_records_no_layout_opens(tmp_path):
+    outline, array = '{"dict": [["a", {"array": "/a"}]]}', np.arange(3)
+    checksum = zlib.crc32(outline.encode() + array.tobytes())
+    save_file({"/a": array}, tmp_path / "tree", {"tree": f"{checksum} {outline}"})
+    assert load_tree(tmp_path / "tree")["a"].tolist() == [0, 1, 2]
+
+
+def test_a_tree_is_as_readable_as_any_other_file(tmp_path):
+    save_tree(tmp_path / "tree", {})
+    (tmp_path / "other").touch()
+    assert (tmp_path / "tree").stat().st_mode == (tmp_path / "other").stat().st_mode
