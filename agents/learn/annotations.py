@@ -14,6 +14,9 @@ from verbgym.envs.errors import InputError
 
 CLIP_SPACING = 50  # frames between the starts of clip_N and the next
 MAX_ACTIONS = 1000  # in one clip
+MAX_CLIPS = 100_000
+MAX_BYTES = 64 << 20  # of one text file
+MAX_SIDE = 4096  # of a frame, in pixels
 PARTS = ("train", "valid", "dropped")
 _NAME = re.compile(r"([\w-]+)/(?:(\d{1,9})-\d+|clip_(\d{1,9}))\.mp4", re.IGNORECASE)
 
@@ -26,9 +29,9 @@ class Clip:
 
 def read_annotations(folder: Path, width: int, moves: Sequence[int], frames: bool) -> Corpus:
     """`width` is the number of actions. With `frames`, read `<trajectory>/<frame>.png` too."""
-    actions = _read_actions(folder / "action_labels.txt", width)
-    sentences = _read_sentences(folder / "annotations.txt", actions)
-    split_file = folder / "split.tsv"
+    actions = _read_actions(_find(folder, "action_labels.txt"), width)
+    sentences = _read_sentences(_find(folder, "annotations.txt"), actions)
+    split_file = _find(folder, "split.tsv")
     described = list(dict.fromkeys(clip for clip, _ in sentences))
     parts = _read_split(split_file, described) if split_file.exists() else _split_by_trajectory(described)
 
@@ -46,6 +49,15 @@ def read_annotations(folder: Path, width: int, moves: Sequence[int], frames: boo
         )
 
     return Corpus(gather("train"), gather("valid"))
+
+
+def _find(folder: Path, name: str) -> Path:
+    """In any letter case, so that a folder reads the same on every file system."""
+    spellings = [path for path in folder.glob("*.*") if path.name.lower() == name and path.is_file()]
+    path = max(spellings, default=folder / name)  # lower case sorts last
+    if spellings and path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MiB")
+    return path
 
 
 def _parse_clip(where: str, name: str) -> Clip:
@@ -66,9 +78,13 @@ def _read_actions(path: Path, width: int) -> dict[Clip, np.ndarray]:
         try:
             row = np.array([ids[field] for field in fields], np.int64)
         except KeyError as error:
-            raise InputError(f"{where}: {error} is not one of the env's actions, 0 to {width - 1}") from None
+            raise InputError(
+                f"{where}: {error!s:.60} is not one of the env's actions, 0 to {width - 1}"
+            ) from None
         if not np.array_equal(actions.setdefault(clip, row), row):
             raise InputError(f"{where}: {name} already has other actions")
+        if len(actions) > MAX_CLIPS:
+            raise InputError(f"{path} has more clips than the limit of {MAX_CLIPS:,}")
     return actions
 
 
@@ -82,6 +98,8 @@ def _read_sentences(path: Path, actions: dict[Clip, np.ndarray]) -> list[tuple[C
             sentences.append((clip, " ".join(split_words(text))))
         except InputError as error:
             raise InputError(f"{where}: {error}") from None
+        if ".mp4" in text.lower():  # as when files without a last line break are joined
+            raise InputError(f"{where}: the sentence has a clip's name in it; start a new line there")
     if not sentences:
         raise InputError(f"{path} has no annotations")
     return sentences
@@ -91,7 +109,7 @@ def _read_split(path: Path, described: Sequence[Clip]) -> dict[Clip, str]:
     parts: dict[Clip, str] = {}
     for where, name, part in read_rows(path):
         if part.lower() not in PARTS:
-            raise InputError(f"{where}: the part must be one of {', '.join(PARTS)}, not {part!r}")
+            raise InputError(f"{where}: the part must be one of {', '.join(PARTS)}, not {part!r:.60}")
         if parts.setdefault(_parse_clip(where, name), part.lower()) != part.lower():
             raise InputError(f"{where}: {name} is already in another part")
     for clip in described:
@@ -114,8 +132,12 @@ def _read_frames(folder: Path, clip: Clip, length: int) -> np.ndarray:
         path = folder / clip.trajectory / f"{frame}.png"
         try:
             with Image.open(path) as image:
+                if max(image.size) > MAX_SIDE:
+                    raise Image.DecompressionBombError
                 thumbnails.append(thumbnail(np.asarray(image.convert("RGB"))))
-        except OSError as error:
-            cause = error.strerror or "it is not a whole picture"
+        except Image.DecompressionBombError:
+            raise InputError(f"{path} is larger than the limit of {MAX_SIDE:,} pixels a side") from None
+        except (OSError, SyntaxError, ValueError) as error:
+            cause = getattr(error, "strerror", None) or "it is not a whole picture"
             raise InputError(f"the state extension needs the frame {path}: {cause}") from None
     return np.stack(thumbnails)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from verbgym.agents.learn import annotations
 from verbgym.agents.learn.annotations import read_annotations
 from verbgym.envs.errors import InputError
 
@@ -59,6 +60,7 @@ def test_files_as_people_save_them_read_as_the_clean_ones(annotated, change):
         ("annotations.txt", b"0/0-60.mp4\t" + b"go " * 400, r"line 41: .* the limit is 1,000"),
         ("annotations.txt", b"0/0-60.mp4\tcaf\xe9", r"annotations.txt is not UTF-8"),
         ("annotations.txt", b"clip\tsentence", r"line 41: 'clip' is no clip name"),
+        ("annotations.txt", b"0/0-60.mp4\tgo up0/0-60.mp4\tjump", r"line 41: the sentence has a clip's name"),
         ("action_labels.txt", b"9/clip_0.mp4 2 18", r"action_labels.txt, line 41: '18' is not one of"),
         ("action_labels.txt", b"0/clip_0.mp4 2", r"line 41: 0/clip_0.mp4 already has other actions"),
         ("split.tsv", b"0/0-60.mp4\ttest", r"split.tsv, line 1: the part must be"),
@@ -89,3 +91,28 @@ def test_frames_are_read_as_rgb_one_stride_apart(annotated):
     states = read(annotated, frames=True).train.states
     assert states.shape == (32, 2, 64, 64, 3)
     assert np.unique(states[1].reshape(-1, 3), axis=0).tolist() == [[25, 0, 9], [40, 0, 9]]
+
+
+def test_file_names_may_be_in_any_letter_case(annotated):
+    names = [line.split()[0] for line in (annotated / "annotations.txt").read_text().splitlines()]
+    (annotated / "split.tsv").write_text("".join(f"{n}\t{'valid' if n < '2' else 'train'}\n" for n in names))
+    clean = contents(read(annotated))
+    for path in list(annotated.iterdir()):
+        path.rename(path.with_name(path.name.title()))
+    assert contents(read(annotated)) == clean
+
+
+@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_CLIPS", "MAX_SIDE"])
+def test_a_folder_past_a_limit_is_refused(annotated, monkeypatch, limit):
+    (annotated / "0").mkdir()
+    Image.new("RGB", (16, 21)).save(annotated / "0/0.png")
+    monkeypatch.setattr(annotations, limit, 20)
+    with pytest.raises(InputError, match=r"(action_labels\.txt|0\.png) .* the limit of"):
+        read(annotated, frames=True)
+
+
+def test_a_frame_with_a_short_header_is_named(annotated):
+    (annotated / "0").mkdir()
+    (annotated / "0/0.png").write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\1IHDR" + bytes(20))
+    with pytest.raises(InputError, match=r"0\.png: it is not a whole picture"):
+        read(annotated, frames=True)
