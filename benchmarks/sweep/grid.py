@@ -21,6 +21,7 @@ from verbgym.envs.montezuma import is_montezuma
 SUITES = {path.stem: path for path in sorted(Path(__file__).with_name("suites").glob("*.toml"))}
 MAX_BYTES = 1 << 20
 MAX_RUNS = 10_000
+MAX_NAMES = 200  # in one table
 
 Table = dict[str, Any]
 
@@ -59,9 +60,7 @@ def read_grid(path: Path, overrides: Table | None = None) -> list[RunConfig]:
         tables = top.pop("grid", [{}])
         if not (isinstance(tables, list) and tables and all(isinstance(table, dict) for table in tables)):
             raise InputError("write each block of a grid under [[grid]]")
-        blocks = [_parse_block(top, table, overrides or {}) for table in tables]
-        if sum(block.size for block in blocks) > MAX_RUNS:
-            raise InputError(f"it has more runs than the limit of {MAX_RUNS:,}")
+        blocks = _parse_blocks(top, tables, overrides or {})
         configs = [config for block in blocks for config in _expand(block)]
         shared = {*top.get("settings", {}), *(overrides or {}).get("settings", {})}
         _check_used(shared, configs)
@@ -70,6 +69,8 @@ def read_grid(path: Path, overrides: Table | None = None) -> list[RunConfig]:
         _check_env_options(configs)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+    except RecursionError:
+        raise InputError(f"{path}: a value is nested too deeply") from None
     return sorted(configs, key=lambda config: config.seed)
 
 
@@ -84,22 +85,46 @@ def _read_toml(path: Path) -> Table:
         raise InputError(f"it is not TOML in UTF-8: {error}") from None
 
 
-def _parse_block(*layers: Table) -> Block:
+def _parse_blocks(top: Table, tables: list[Table], overrides: Table) -> list[Block]:
+    below, above = _parse_layer(top), _parse_layer(overrides)
+    blocks, runs = [], 0
+    for table in tables:
+        blocks.append(_merge(below, _parse_layer(table), above))
+        runs += blocks[-1].size
+        if runs > MAX_RUNS:
+            raise InputError(f"it has more runs than the limit of {MAX_RUNS:,}")
+    return blocks
+
+
+def _parse_layer(layer: Table) -> Table:
     values: Table = {}
-    for key, value in (item for layer in layers for item in layer.items()):
+    for key, value in layer.items():
         check_choice("key", key, [*_AXES, *_TABLES])
         if key in _AXES:
             values[key] = _choices(key, value)
             if wrong := [choice for choice in values[key] if type(choice) is not _AXES[key]]:
                 kind = "whole numbers" if _AXES[key] is int else "names in quotes"
                 raise InputError(f"{key} takes {kind}, not {wrong[0]!r}")
-        elif isinstance(value, dict):
-            values[key] = values.get(key, {}) | {name: _choices(name, item) for name, item in value.items()}
-        else:
+        elif not isinstance(value, dict):
             raise InputError(f"{key} must be a table, written under [{key}]")
+        elif len(value) > MAX_NAMES:
+            raise InputError(f"{key} has more names than the limit of {MAX_NAMES}")
+        else:
+            values[key] = {name: _choices(name, item) for name, item in value.items()}
+    return values
+
+
+def _merge(*layers: Table) -> Block:
+    values: Table = {}
+    for key, value in (item for layer in layers for item in layer.items()):
+        values[key] = values.get(key, {}) | value if key in _TABLES else value
     for key in ("agents", "envs"):
         if key not in values:
             raise InputError(f"it names no {key}")
+    if {"domain", "level"} & values.get("env_options", {}).keys():
+        raise InputError("an env's id gives its domain and level, so they are not env_options")
+    if max(values.get("seeds", [0])) >= 2**63:
+        raise InputError("a seed must be below 2**63")
     return Block(**values)
 
 
@@ -124,6 +149,10 @@ def _expand(block: Block) -> Iterator[RunConfig]:
                 yield from (benchmark.configure(env, preset, seed, settings, options) for seed in block.seeds)
             except TypeError:
                 raise InputError(f"games and scenes take paths in quotes, unlike {options}") from None
+            except InputError:
+                raise
+            except (OSError, RuntimeError, ValueError) as error:
+                raise InputError(f"a path in {changes | options} cannot be used: {error}") from None
 
 
 def _defaults(benchmark: Benchmark, env: str, preset: str) -> Settings:
