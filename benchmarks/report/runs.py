@@ -19,7 +19,7 @@ from verbgym.envs.errors import InputError
 
 SPLITS = ("train", "valid", "test", "unseen")
 _COUNTS = ("successes", "success_auc", "final_successes")
-_OWN_KEY = re.compile(r'"(agent_class|env_options)"')
+_OWN_KEY = re.compile(r'"(agent_class|env_options|success_auc)"')
 _SWEEP_FOLDER = re.compile(r".*-[0-9a-f]{10}-seed\d+")
 
 
