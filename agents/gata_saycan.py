@@ -52,6 +52,6 @@ class GataSayCan(Gata):
         if not same_tasks or config.seed != self.seed:
             raise InputError(f"the base {base.path} was trained on other tasks or with another seed")
         for setting in fields(NetworkSettings)[len(fields(Settings)) :]:
-            if (value := config.settings[setting.name]) != getattr(self.settings, setting.name):
+            if (value := config.settings.get(setting.name)) != getattr(self.settings, setting.name):
                 raise InputError(f"the base {base.path} has {setting.name} {value}; give this run the same")
         self.set_weights(base.read_weights())

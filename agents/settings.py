@@ -72,9 +72,9 @@ def _fits(value: Any, hint: Any) -> bool:
 class NetworkSettings(Settings):
     network: Literal["linking", "gata"] = "linking"
     """The linking network matches symbols across instruction, graph and actions. GATA's pools them."""
-    width: int = ranged(32, 2)
+    width: int = ranged(32, 2, 8192)
     """Of the hidden layers."""
-    rounds: int = ranged(3, 1)
+    rounds: int = ranged(3, 1, 1000)
     """Of message passing."""
     name_dropout: float = ranged(0.0, 0, 1)
     """Linking network: the share of nodes whose name is hidden in an update. At 1 it is always hidden."""

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 
 from verbgym.agents.protocol import Tree
 from verbgym.envs.errors import InputError
@@ -20,15 +20,13 @@ def save_tree(path: Path, tree: Tree) -> None:
     tensors: dict[str, torch.Tensor] = {}
     root = _outline(tree, "", tensors)
     outline = json.dumps(root | {"layout": layout(tensors)} if isinstance(root, dict) else root)
-    with replacing(path) as partial:
-        partial.touch()
-        mode = partial.stat().st_mode  # safetensors makes a file that only its owner can read
-        try:
-            # One entry, because safetensors writes several in any order.
-            save_file(tensors, partial, {"tree": f"{checksum(outline, tensors)} {outline}"})
-        except SafetensorError as error:
-            raise OSError(f"cannot write {path}: {error}") from error
-        partial.chmod(mode)
+    # One entry, because safetensors writes several in any order.
+    data = save(tensors, {"tree": f"{checksum(outline, tensors)} {outline}"})
+    try:
+        with replacing(path) as partial:
+            partial.write_bytes(data)  # a kill would strand the temporary file of `save_file`
+    except OSError as error:
+        raise OSError(f"cannot write {path}: {error.strerror}") from error
 
 
 def load_tree(path: Path) -> Tree:

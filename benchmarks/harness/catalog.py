@@ -23,7 +23,6 @@ PATH_KEYS = ("games", "scenes", "learn", "base", "lm")
 REFERENCE_AGENTS = {
     "random": "verbgym.agents.reference:RandomAgent",
     "expert": "verbgym.agents.reference:Expert",
-    "lm-prior": "verbgym.agents.lm_prior:LmPrior",
 }
 
 

@@ -13,7 +13,7 @@ from typing import Any
 import gymnasium as gym
 
 from verbgym.agents.runs.config import RunConfig
-from verbgym.agents.settings import NetworkSettings, Settings
+from verbgym.agents.settings import NetworkSettings, ScoreSettings, Settings
 from verbgym.benchmarks.harness.catalog import Benchmark, find_benchmark
 from verbgym.envs.errors import InputError, check_choice
 from verbgym.envs.montezuma import is_montezuma
@@ -157,7 +157,9 @@ def _expand(block: Block) -> Iterator[RunConfig]:
 
 def _defaults(benchmark: Benchmark, env: str, preset: str) -> Settings:
     settings = benchmark.defaults(env, preset)
-    if is_montezuma(env) and (isinstance(settings, NetworkSettings) or benchmark.name == "expert"):
+    if is_montezuma(env) and (
+        isinstance(settings, NetworkSettings | ScoreSettings) or benchmark.name == "expert"
+    ):
         raise InputError(f"{benchmark.name} needs an env with text actions, which {env} is not")
     return settings
 
