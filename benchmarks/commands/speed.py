@@ -41,10 +41,18 @@ def command(seconds: float = 1.0, learners: bool = True, json: bool = False) -> 
 
 
 def _print_tables(envs: list[Timing], peers: list[Timing], updates: list[Timing]) -> None:
-    table = Table("task", "through", Column("steps/s", justify="right"), "times the peers", box=None)
+    from verbgym.benchmarks.speed.envs import COPYING, VECTOR
+
+    table = Table("task", "through", Column("steps/s", justify="right"), "times as fast as", box=None)
     for timing in envs + peers:
-        rivals = [peer for peer in peers if peer.task == timing.task and timing.interface.startswith("gym.")]
-        ratios = ", ".join(f"{timing.per_second / peer.per_second:,.0f}x {peer.interface}" for peer in rivals)
+        rivals = peers if timing.interface.startswith("gym.") else []
+        if timing.interface == COPYING:
+            rivals = [other for other in envs if other.interface == VECTOR]
+        ratios = ", ".join(
+            f"{timing.per_second / rival.per_second:,.0f}x {rival.interface}"
+            for rival in rivals
+            if rival.task == timing.task
+        )
         table.add_row(timing.task, timing.interface, f"{timing.per_second:,.0f}", ratios)
     console = Console(width=max(Console().width, 120))
     console.print(table)

@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 
 from verbgym.benchmarks.speed.timing import Timing, rate
 from verbgym.envs.registration import text_env_ids
 from verbgym.envs.tidying.generator import generate_apartment
 
 USUAL_ENVS = 256
+VECTOR, COPYING = f"gym.make_vec, {USUAL_ENVS} envs", f"only copying {USUAL_ENVS} observations"
 LARGEST = {"cooking": "TextWorldCooking-D4-v0", "tidying": "VirtualHomeTidy-D2-v0"}
 """The slowest level of each domain, on which the peers run too."""
 
@@ -24,7 +26,7 @@ def time_envs(seconds: float) -> Iterator[Timing]:
         for count in (1, 16, USUAL_ENVS, 4096) if env_id in LARGEST.values() else (USUAL_ENVS,):
             yield Timing(env_id, f"gym.make_vec, {count} envs", _vector(env_id, count, seconds))
         if env_id in LARGEST.values():
-            yield Timing(env_id, f"only copying {USUAL_ENVS} observations", _copying(env_id, seconds))
+            yield Timing(env_id, COPYING, _copying(env_id, seconds))
 
     with tempfile.TemporaryDirectory() as folder:
         for scale in (1, 10):
@@ -32,9 +34,7 @@ def time_envs(seconds: float) -> Iterator[Timing]:
             scene.write_text(json.dumps(generate_apartment(0, scale)))
             task = f"one apartment, {scale}x the size"
             yield Timing(task, "gym.make", _single(env_id, seconds, scenes=scene))
-            yield Timing(
-                task, f"gym.make_vec, {USUAL_ENVS} envs", _vector(env_id, USUAL_ENVS, seconds, scenes=scene)
-            )
+            yield Timing(task, VECTOR, _vector(env_id, USUAL_ENVS, seconds, scenes=scene))
 
 
 def _single(env_id: str, seconds: float, **options: Any) -> float:
@@ -57,9 +57,7 @@ def _vector(env_id: str, count: int, seconds: float, **options: Any) -> float:
         taken = 0
         for _ in range(20):
             _, _, terminated, truncated, _ = envs.step(envs.action_space.sample())
-            taken += count - len(
-                (terminated | truncated).nonzero()[0]
-            )  # each ending spends a step on its reset
+            taken += count - int(np.count_nonzero(terminated | truncated))  # a reset takes a step too
         return taken
 
     with closing(gym.make_vec(env_id, count, **options)) as envs:
