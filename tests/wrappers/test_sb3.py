@@ -24,6 +24,18 @@ def test_the_last_step_keeps_what_vector_wrappers_report():
     assert not info["TimeLimit.truncated"]
 
 
+def test_a_value_for_all_envs_reaches_each_whole():
+    class Labelled(gym.vector.VectorWrapper):
+        def step(self, actions):
+            *outcome, info = super().step(actions)
+            return *outcome, info | {"level": "easy", "rates": {"noise": 0.5}}
+
+    envs = SB3VecEnv(Labelled(gym.make_vec(ENV, 4, autoreset_mode="SameStep")))
+    envs.reset()
+    infos = envs.step(np.zeros(4, int))[-1]
+    assert [(info["level"], info["rates"]) for info in infos] == [("easy", {"noise": 0.5})] * 4
+
+
 def test_calls_reach_the_single_envs_of_a_sync_env():
     same_step = {"autoreset_mode": "SameStep"}
     inner = gym.make_vec(ENV, 2, "sync", vector_kwargs=same_step, wrappers=[GataActionFilter])
