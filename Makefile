@@ -1,7 +1,7 @@
 BIN := .venv/bin
 SOURCE := envs wrappers agents benchmarks
 
-.PHONY: test lint install
+.PHONY: test lint report install
 
 test: install
 	$(BIN)/pytest
@@ -10,6 +10,9 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy $(SOURCE)
+
+report: install
+	$(BIN)/verbgym report benchmarks/results --out docs/report
 
 # A strict editable install links each file, so it is repeated to pick up new ones. mypy needs it to follow
 # imports between the four folders. virtualhome pins versions that torch rejects, and needs none of them.
