@@ -123,7 +123,7 @@ def _split(info: dict[str, Any], count: int) -> list[dict[str, Any]]:
     for key, values in info.items():
         if not key.startswith(("_", "final_")):
             rows = _split(values, count) if isinstance(values, dict) else values
-            if not (isinstance(rows, list | np.ndarray) and getattr(rows, "ndim", 1) and len(rows) == count):
+            if not ((isinstance(rows, list) or np.ndim(rows)) and len(rows) == count):
                 rows = [values] * count  # one value for all envs
             for i in np.flatnonzero(info[f"_{key}"]).tolist() if f"_{key}" in info else range(count):
                 infos[i][key] = rows[i]
