@@ -70,7 +70,8 @@ class LastBlock(Adapter):
             error_size = (self(self.features(lm, probe)) - wanted).norm() / wanted.norm()
         except (RuntimeError, TypeError, IndexError, ValueError) as error:
             raise refusal from error
-        if error_size > (0.02 if lm.device.type == "cuda" else 1e-4):  # a GPU rounds to bfloat16
+        tolerance = 0.02 if lm.device.type == "cuda" else 1e-4  # a GPU rounds to bfloat16
+        if not error_size <= tolerance:  # so that nan is refused too
             raise refusal
 
     def _hand_over(self, block: nn.Module, args: tuple[Any, ...]) -> tuple[Any, ...]:
