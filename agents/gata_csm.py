@@ -17,15 +17,19 @@ from verbgym.wrappers.language_model import LanguageModel
 
 
 class BestEpisodes:
-    """A heap of the episodes with the most reward. Among equals it keeps the shorter, then the newer."""
+    """A heap of the episodes with the most reward.
+
+    Among equals it keeps the newer. The shorter would all be of the easiest games, and the LM would learn to
+    mask what the others need.
+    """
 
     def __init__(self, size: int) -> None:
         self.size, self.seen = size, 0
-        self.heap: list[tuple[float, int, int, Episode]] = []
+        self.heap: list[tuple[float, int, Episode]] = []
 
     def add(self, episode: Episode) -> None:
         self.seen += 1
-        heapq.heappush(self.heap, (sum(episode.rewards), -len(episode.actions), self.seen, episode))
+        heapq.heappush(self.heap, (sum(episode.rewards), self.seen, episode))
         if len(self.heap) > self.size:
             heapq.heappop(self.heap)
 
@@ -42,9 +46,9 @@ class BestEpisodes:
 
     def load_state_dict(self, state: Tree) -> None:
         self.seen = state["seen"]
-        self.heap = [
-            (reward, length, age, Episode.from_tree(tree)) for reward, length, age, tree in state["heap"]
-        ]
+        # A checkpoint of 0.1.0 also ranks by length, between the reward and the age.
+        self.heap = [(reward, age, Episode.from_tree(tree)) for reward, *_, age, tree in state["heap"]]
+        heapq.heapify(self.heap)
 
 
 class GataCsm(GataTrufLL):

@@ -99,11 +99,19 @@ def test_trufll_never_takes_or_bootstraps_from_a_masked_action(trainee, played):
     assert nothing_passes.explore(batch, True).tolist() == batch.pad(scores, -1).argmax(dim=1).tolist()
 
 
-def test_the_heap_keeps_the_best_and_then_the_shortest():
+def test_the_heap_keeps_the_best_and_then_the_newest():
     best = BestEpisodes(2)
     for rewards in ([1, 1, 0, 0], [3], [1], [1, 1], [0, 0, 2], [0]):
         best.add(Episode([], [0] * len(rewards), rewards))
-    assert sorted(episode.rewards for *_, episode in best.heap) == [[1, 1], [3]]
+    assert sorted(episode.rewards for *_, episode in best.heap) == [[0, 0, 2], [3]]
+
+
+def test_a_heap_that_was_saved_with_lengths_loses_its_oldest_first():
+    long, short = Episode([], [0, 0], [0, 1]), Episode([], [0], [1])
+    best = BestEpisodes(2)
+    best.load_state_dict({"seen": 2, "heap": [[1, -2, 2, long.to_tree()], [1, -1, 1, short.to_tree()]]})
+    best.add(Episode([], [0], [2]))
+    assert sorted(episode.rewards for *_, episode in best.heap) == [[0, 1], [2]]
 
 
 def test_csm_raises_the_score_of_its_best_episodes_actions(trainee, train):
