@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 from verbgym.envs.errors import InputError, require_extra
 
@@ -10,6 +11,7 @@ require_extra("agents", "torch", "transformers")
 import torch  # noqa: E402
 from torch import Tensor  # noqa: E402
 from torch.nn.utils.rnn import pad_sequence  # noqa: E402
+from torch.overrides import TorchFunctionMode  # noqa: E402
 
 DISTILBERT = "distilbert/distilbert-base-uncased"
 _CHUNK_TOKENS = 512
@@ -19,6 +21,15 @@ _UNUSED_PARTS = ("pooler.", "decoder.")
 def mixed_precision(device: torch.device) -> torch.autocast:
     """bfloat16 on a GPU. A CPU keeps float32, which is exact on every make."""
     return torch.autocast("cuda", torch.bfloat16, enabled=device.type == "cuda")
+
+
+class _OneDnnLinear(TorchFunctionMode):
+    """Sends a CPU's linear layers to oneDNN, which on AMD's is twice as fast as torch's default, MKL."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is torch.nn.functional.linear and args[0].is_cpu and torch.backends.mkldnn.is_available():
+            return func(args[0].to_mkldnn(), *args[1:], **kwargs or {}).to_dense()
+        return func(*args, **kwargs or {})
 
 
 class LanguageModel:
@@ -72,7 +83,7 @@ class LanguageModel:
             chunk = [i for i in waiting[: _CHUNK_TOKENS // longest + 1] if 2 * len(tokens[i]) > longest]
             del waiting[: len(chunk)]
             ids = pad_sequence([tokens[i] for i in chunk], batch_first=True, padding_value=-1).to(self.device)
-            with mixed_precision(self.device):
+            with mixed_precision(self.device), _OneDnnLinear():
                 output = self.model(input_ids=ids.clamp(min=0), attention_mask=ids >= 0).last_hidden_state
             for i, row in zip(chunk, read() if read else output, strict=True):
                 states[i] = row[: len(tokens[i])].float()

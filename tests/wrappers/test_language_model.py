@@ -3,7 +3,7 @@ import shutil
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
-from transformers import AutoTokenizer, BertConfig, BertForMaskedLM
+from transformers import AutoModel, AutoTokenizer, BertConfig, BertForMaskedLM
 
 from verbgym.envs.errors import InputError
 from verbgym.wrappers.language_model import LanguageModel
@@ -12,6 +12,14 @@ from verbgym.wrappers.language_model import LanguageModel
 @pytest.fixture
 def folder(tiny_lms, tmp_path):
     return shutil.copytree(tiny_lms["encoder"], tmp_path / "lm")
+
+
+@pytest.mark.parametrize("kind", ["encoder", "decoder"])
+def test_vectors_are_those_of_plain_transformers(tiny_lms, kind):
+    texts = ["open fridge", "take red onion from fridge", "take knife from table"]
+    model, tokenizer = (auto.from_pretrained(tiny_lms[kind]) for auto in (AutoModel, AutoTokenizer))
+    wanted = [model(torch.tensor([ids])).last_hidden_state[0].mean(0) for ids in tokenizer(texts).input_ids]
+    torch.testing.assert_close(LanguageModel(tiny_lms[kind]).vectors(texts), torch.stack(wanted))
 
 
 def test_a_model_that_cannot_be_loaded_is_named(tmp_path):
