@@ -12,6 +12,7 @@ from typing import Any, Literal
 from verbgym.envs.errors import InputError
 
 SMALLEST = 1e-12
+ANNOTATIONS = "atari-lang"
 
 
 def ranged(default: Any, low: float, high: float = math.inf) -> Any:
@@ -225,11 +226,12 @@ class MontezumaPpoSettings(PolicyUpdateSettings):
 @dataclass(frozen=True)
 class ShapingSettings(Settings):
     learn: str | None = None
-    """A folder from `verbgym fit-learn`. Without it, LEARN is fitted once and kept in the cache."""
+    """A folder from `verbgym fit-learn`, or atari-lang to fit LEARN on those annotations of Montezuma.
+    Without it, LEARN is fitted on the env's own episodes. A fitted model is kept in the cache."""
     encoder: Literal["sentence", "words", "scratch"] = "sentence"
-    """LEARN's instruction encoder, when there is no `learn`."""
+    """LEARN's instruction encoder, unless `learn` is a folder."""
     mixup: float = ranged(0.5, 0, 1)
-    """The share of LEARN's training pairs that are blended with random play, when there is no `learn`."""
+    """The share of LEARN's training pairs that are blended with random play, unless `learn` is a folder."""
     state: bool = False
     """Whether LEARN reads the state too."""
     scale: float = ranged(0.1, 0)

@@ -65,7 +65,7 @@ def fit_learn(env_id: str, out: str | Path, settings: FitSettings) -> Learn:
 
 
 def built_in_model(env_id: str, settings: FitSettings) -> Learn:
-    """A model of the env's own episodes. It is fitted on first use, and kept in the cache."""
+    """It is fitted on first use and kept in the cache, so `settings.data` must be files that never change."""
     if is_montezuma(env_id):
         env_id = "Montezuma-Task1-v0"  # the clips are the same for every task
     # Other code would fit another model, and a run must not depend on what the cache happens to hold.

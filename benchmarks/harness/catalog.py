@@ -14,7 +14,7 @@ import gymnasium as gym
 
 import verbgym.benchmarks
 from verbgym.agents.runs.config import RunConfig, find_agent_class
-from verbgym.agents.settings import Settings
+from verbgym.agents.settings import ANNOTATIONS, Settings
 from verbgym.envs.errors import InputError, check_choice
 from verbgym.envs.registration import text_env_ids
 
@@ -104,7 +104,8 @@ def absolute_paths(name: str, value: Any) -> Any:
     if name not in PATH_KEYS or value is None:
         return value
     given = [Path(path).expanduser() for path in (value if isinstance(value, list) else [value])]
-    if name == "lm" and not given[0].exists():  # a name on the hub
+    is_public_name = name == "lm" or (name, value) == ("learn", ANNOTATIONS)
+    if is_public_name and not given[0].exists():
         return value
     paths = [str(path.resolve()) for path in given]
     return paths[0] if len(paths) == 1 else paths

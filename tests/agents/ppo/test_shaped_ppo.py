@@ -26,8 +26,8 @@ SMALL = {"envs": 2, "rollout_steps": 32, "batch_size": 32, "epochs": 1}
 def quick_fits(tmp_path_factory):
     """An agent that is given no model fits a tiny one, into a cache of its own."""
 
-    def tiny(**chosen):
-        return FitSettings(**chosen | {"encoder": "scratch"}, updates=5, clips=40, vae_updates=1)
+    def tiny(data, **chosen):
+        return FitSettings(data, **chosen | {"encoder": "scratch"}, updates=5, clips=40, vae_updates=1)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("VERBGYM_CACHE", str(tmp_path_factory.mktemp("cache")))
@@ -79,6 +79,29 @@ def test_a_model_with_state_is_refused_by_the_agent_without(tmp_path):
     fit_learn(COOKING, tmp_path, FitSettings(encoder="scratch", state=True, updates=1))
     with pytest.raises(InputError, match="for ppo-learn-state"):
         start("ppo-learn", COOKING, learn=str(tmp_path))
+
+
+def test_the_name_of_the_annotations_fits_learn_on_them(tmp_path, monkeypatch):
+    clips = [(f"{i}/0-150.mp4", *(("go left", " 4") if i % 2 else ("go right", " 3"))) for i in range(10)]
+    (tmp_path / "annotations.txt").write_text("".join(f"{clip}\t{text}\n" for clip, text, _ in clips))
+    (tmp_path / "action_labels.txt").write_text("".join(f"{clip}{move * 150}\n" for clip, _, move in clips))
+    monkeypatch.setattr(shaped, "fetch", {"atari-lang": tmp_path}.get)
+    agent = start("ppo-learn", MONTEZUMA, learn="atari-lang")
+    assert agent.settings.learn == "atari-lang"
+    assert shaped._find_model(MONTEZUMA, agent.settings).card.words == ["go", "left", "right"]
+
+
+@pytest.mark.parametrize(("name", "env"), [("ppo-learn", COOKING), ("ppo-learn-state", MONTEZUMA)])
+def test_annotations_that_cannot_serve_are_refused_before_any_download(name, env, monkeypatch):
+    monkeypatch.delattr(shaped, "fetch")
+    with pytest.raises(InputError, match="describes Montezuma and has no frames"):
+        start(name, env, learn="atari-lang")
+
+
+def test_a_model_folder_with_the_name_of_the_annotations_is_used(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    fit_learn(COOKING, "atari-lang", FitSettings(encoder="scratch", updates=1))
+    assert start("ppo-learn", COOKING, learn="atari-lang").settings.learn == str(tmp_path / "atari-lang")
 
 
 def test_the_commands_train_and_score_on_montezuma(tmp_path, capsys):
