@@ -14,7 +14,7 @@ class MissingExtraError(ImportError):
 
 def check_choice(what: str, value: object, choices: Collection[str]) -> None:
     if value not in list(choices):
-        raise InputError(f"unknown {what} {value!r}; choose from {', '.join(choices)}")
+        raise InputError(f"unknown {what} {value!r:.200}; choose from {', '.join(choices)}")
 
 
 def require_extra(extra: str, *modules: str) -> None:

@@ -40,11 +40,9 @@ def command(
 
     set_up_cpu(1)
     run = RunFolder(folder)
-    config = tasks.applied_to(run.read_config(), env)
+    config = tasks.applied_to(run.read_config(), env, split)
     check_env(config.env)
     unsplit = "games" in config.env_options or not has_splits(config.env)
     split = split or ("train" if unsplit else "test")
-    if split != "train":  # no other split depends on it, and generating the games takes seconds
-        config.env_options.pop("train_games", None)
     score = asdict(evaluate_run(run, config, split, device, deterministic))
     print(json_module.dumps({"split": split, **score}) if json else describe_score(split, score))

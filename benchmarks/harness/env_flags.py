@@ -22,10 +22,12 @@ class EnvFlags:
     def options(self) -> dict[str, Any]:
         return {name: absolute_paths(name, value) for name, value in vars(self).items() if value is not None}
 
-    def applied_to(self, config: RunConfig, env: str | None) -> RunConfig:
+    def applied_to(self, config: RunConfig, env: str | None, split: str | None) -> RunConfig:
         """A run's env with these flags. Its own tasks stay, unless the flags or another id name others."""
         env, options = env or config.env, self.options()
         tasks = {"games", "scenes", "train_games"}
         dropped = set(vars(self)) if env != config.env else tasks if tasks & set(options) else set()
+        if split != "train":  # no other split depends on it, and generating the games takes seconds
+            dropped |= {"train_games"}
         kept = {name: value for name, value in config.env_options.items() if name not in dropped}
         return replace(config, env=env, env_options=kept | options)

@@ -16,7 +16,7 @@ def choose_env(env_id: str | None, run: Path | None, split: str, tasks: EnvFlags
     """Without an id or flags, the env is the one that the run trained on."""
     options = tasks.options()
     if run is not None:
-        config = tasks.applied_to(RunFolder(run).read_config(), env_id)
+        config = tasks.applied_to(RunFolder(run).read_config(), env_id, split)
         env_id, options = config.env, config.env_options
     if env_id is None:
         raise InputError("give an env's id, or --agent with a run folder")

@@ -123,6 +123,14 @@ def test_no_two_results_share_memory(env_id, mode):
     assert not actions.any()
 
 
+@pytest.mark.parametrize(("limit", "ends"), [(None, [50]), (-1, [])])
+def test_no_given_limit_is_the_usual_one_and_minus_one_is_none(env_id, limit, ends):
+    envs = gym.make_vec(env_id, 1, max_episode_steps=limit)
+    envs.reset(seed=0)
+    unavailable = [envs.single_action_space.n - 1]
+    assert [step for step in range(1, 61) if envs.step(unavailable)[3][0]] == ends
+
+
 def test_wrong_use_is_named(env_id):
     envs = gym.make_vec(env_id, 2, autoreset_mode="Disabled", max_episode_steps=1)
     envs.reset(seed=0)
