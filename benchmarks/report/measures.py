@@ -48,6 +48,17 @@ def mean_successes_so_far(run: Run) -> float | None:
     return run.counts["success_auc"] / run.steps if run.steps and "success_auc" in run.counts else None
 
 
+def late_success_percent(run: Run) -> float | None:
+    """Of the episodes in the last tenth of training. An agent that does not learn has only its score."""
+    if not run.steps:
+        return 100 * run.scores["train"]["success_rate"]
+    if "successes" not in run.curve:
+        return None
+    late = run.curve["step"] > 0.9 * run.steps
+    won, ended = (np.diff(run.curve[key], prepend=0)[late].sum() for key in ("successes", "episodes"))
+    return float(100 * won / ended) if ended else None
+
+
 def _validations(run: Run) -> tuple[np.ndarray, np.ndarray]:
     """Their steps, and their points as shares of the most. An unsplit list of games validates on itself."""
     steps, points = run.series("valid_points")

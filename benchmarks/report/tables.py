@@ -25,11 +25,11 @@ def _points(split: str, *cited: Cited) -> Measure:
     return Measure(f"Points on {split}", lambda run: run.scores.get(split, {}).get("points"), 2, cited)
 
 
-def _success_rate(split: str, *cited: Cited) -> Measure:
+def _success_rate(split: str) -> Measure:
     def percent(run: Run) -> float | None:
         return 100 * run.scores[split]["success_rate"] if split in run.scores else None
 
-    return Measure(f"Episodes won on {split}, %", percent, 1, cited)
+    return Measure(f"Episodes won on {split}, %", percent, 1)
 
 
 _SCORES = [
@@ -66,7 +66,14 @@ _SUCCESSES = [
         "With the policy frozen, over final_steps further steps: 10,000 unless a label says otherwise.",
     ),
 ]
-_MONTEZUMA_RATE = replace(_success_rate("train", papers.MONTEZUMA_SUCCESS_RATE), title="Episodes won, %")
+# A Montezuma run's own score is of ten episodes, which is too few for a rate.
+_MONTEZUMA_RATE = Measure(
+    "Episodes won, %",
+    measures.late_success_percent,
+    1,
+    (papers.MONTEZUMA_SUCCESS_RATE,),
+    "For an agent that learns, in the last tenth of its training.",
+)
 
 
 def counts_successes(section: Section) -> bool:

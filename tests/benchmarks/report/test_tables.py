@@ -146,6 +146,14 @@ def test_montezuma_keeps_budgets_and_descriptions_apart(write_run, chapters):
     )
 
 
+def test_montezumas_rate_weighs_the_episodes_of_the_last_tenth(write_run, chapters):
+    curve = {"step": [900, 950, 1000], "episodes": [50, 60, 90], "train_success_rate": [0.0, 1.0, 0.2]}
+    write_run("ppo", "Montezuma-Task5-v0", fields={"steps": 1000, "curve": curve})
+    write_run("random", "Montezuma-Task5-v0", points=0.5)
+    rates = cells(chapters()["Montezuma, preset fast"], "Episodes won, %")
+    assert rates == {"ppo": {"Task5": "40.0 (n=1)"}, "random": {"Task5": "10.0 (n=1)"}}
+
+
 def test_one_seed_for_each_description_is_one_row(write_run, chapters):
     for seed in range(3):
         write_run("ppo-learn", "Montezuma-Task4-v0", seed, description=seed)
