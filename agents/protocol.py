@@ -1,9 +1,11 @@
 """What `verbgym train`, `eval` and `sweep` ask of an agent."""
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from functools import cache
+from typing import Any, ClassVar, Protocol, runtime_checkable
 
 import numpy as np
 from gymnasium import Env
@@ -16,6 +18,17 @@ Tree = dict[str, Any]
 
 MakeEnvs = Callable[..., VectorEnv]
 """From a number of envs and any keyword arguments of `gym.make_vec`, a vector env of the training tasks."""
+
+
+@runtime_checkable
+class TextEnvironment(Protocol):
+    """What `env.unwrapped` offers on a single or a vector env with text actions."""
+
+    vocabulary: Any
+
+    def decode(self, obs: Any) -> Any: ...
+
+    def expert_action(self) -> Any: ...
 
 
 @dataclass(frozen=True)
@@ -45,15 +58,41 @@ class Agent(ABC):
         self.rng = np.random.default_rng(seed)
 
     @abstractmethod
-    def act(self, obs: Any, deterministic: bool = False) -> int:
-        """The action for one observation."""
+    def act(self, obs: Any, deterministic: bool = False) -> Any:
+        """Return the action for one observation: its index, or on a text env also a command's text.
 
-    def act_batch(self, obs: Any, active: np.ndarray, deterministic: bool = False) -> np.ndarray:
-        """An action for each env of a vector env. Those that are not `active` may get any index."""
-        actions = np.zeros(len(active), np.int64)
-        for i in np.flatnonzero(active):
-            actions[i] = self.act(select(obs, i), deterministic)
-        return actions
+        An agent whose `act` has a parameter named `info` is given the env's `info` too.
+        """
+
+    def reset(self) -> None:  # noqa: B027
+        """An episode begins. An agent with memory forgets the last one here."""
+
+    def act_batch(
+        self, obs: Any, active: np.ndarray, deterministic: bool = False, info: dict[str, Any] | None = None
+    ) -> Any:
+        """Return an action for each env of a vector env. Those that are not `active` may get any index."""
+        actions: list[Any] = [0] * len(active)
+        for i in np.flatnonzero(active).tolist():
+            own = select(obs, i)
+            told = {"info": self._info_of(i, own, info or {})} if takes_info(type(self).act) else {}
+            actions[i] = self.act(own, deterministic, **told)
+        return np.array(actions, object if any(isinstance(action, str) for action in actions) else np.int64)
+
+    def reset_batch(self, beginning: np.ndarray) -> None:
+        """Episodes begin in the envs where `beginning` is set. Override it to keep a memory for each env."""
+        self.reset()
+
+    @property
+    def plays_side_by_side(self) -> bool:
+        """Whether episodes may be interleaved. An agent with one memory plays them one after another."""
+        kind = type(self)
+        return kind.reset is Agent.reset or kind.reset_batch is not Agent.reset_batch
+
+    def _info_of(self, env: int, obs: Any, info: dict[str, Any]) -> dict[str, Any]:
+        """The `info` that a single env would give. A native vector env leaves the strings to `decode`."""
+        own = select({key: value for key, value in info.items() if not key.startswith("_")}, env)
+        game: Any = self.env.unwrapped
+        return game.decode(obs) | own if isinstance(game, TextEnvironment) and "actions" not in own else own
 
     def explain(self, obs: Any) -> dict[str, np.ndarray]:
         """Named columns for `verbgym play`, each with one value for each available action."""
@@ -90,5 +129,11 @@ class Agent(ABC):
 
 
 def select(obs: Any, index: Any) -> Any:
-    """Index a vector env's observation."""
-    return {key: value[index] for key, value in obs.items()} if isinstance(obs, dict) else obs[index]
+    """Index a vector env's observation or `info`."""
+    return {key: select(value, index) for key, value in obs.items()} if isinstance(obs, dict) else obs[index]
+
+
+@cache
+def takes_info(method: Callable[..., Any]) -> bool:
+    """Whether an agent's method asks for the env's `info`."""
+    return "info" in inspect.signature(method).parameters

@@ -38,4 +38,4 @@ class Expert(Agent):
         return self.env.unwrapped.expert_action()  # type: ignore[union-attr]
 
     def act_batch(self, obs: Any, active: np.ndarray, deterministic: bool = False) -> np.ndarray:
-        return self.env.unwrapped.expert_action()  # type: ignore[union-attr]
+        return np.atleast_1d(self.act(obs))

@@ -5,11 +5,11 @@ Nothing here imports torch, so `--help` and the check of a sweep's grid are quic
 
 import math
 import typing
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from types import UnionType
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from verbgym.envs.errors import InputError
+from verbgym.envs.errors import InputError, check_choice
 
 SMALLEST = 1e-12
 ANNOTATIONS = "atari-lang"
@@ -51,6 +51,16 @@ class Settings:
                 raise InputError(f"the setting {name} must be from {low} to {high}, not {value}")
         if self.steps is None and self.episodes is None:
             raise InputError("a run needs a budget: set steps or episodes")
+
+    def flat(self) -> dict[str, Any]:
+        """Return every setting by its flat name, which is its flag and its key in a grid."""
+        return asdict(self)
+
+    def changed(self, **values: Any) -> Self:
+        """Return a copy with other values for some settings, given by their flat names."""
+        for name in values:
+            check_choice("setting", name, self.flat())
+        return replace(self, **values)
 
     def env_options(self) -> dict[str, Any]:
         """The keyword arguments of `gym.make` that these settings decide."""
