@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 from verbgym.envs.errors import InputError, MissingExtraError, check_choice, require_extra
+from verbgym.envs.files import printable
 
 COMMANDS = {
     "train": "train an agent on an env, or resume a run",
@@ -48,6 +49,6 @@ def one_line_errors() -> Iterator[None]:
     try:
         yield
     except (InputError, MissingExtraError, OSError, MemoryError) as error:
-        sys.exit(f"verbgym: {error}")
+        sys.exit(printable(f"verbgym: {error}"))
     except KeyboardInterrupt:
         sys.exit(130)

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from verbgym.envs.cooking.game import Game, from_textworld
-from verbgym.envs.cooking.game_files import blaming, json_file, read_json
+from verbgym.envs.cooking.game_files import MAX_BYTES, json_file
 from verbgym.envs.cooking.generator import TEXTWORLD_LOCK, make_textworld_game, textworld
-from verbgym.envs.cooking.story import check_story
+from verbgym.envs.cooking.story import MAX_STORY_BYTES, check_story
 from verbgym.envs.errors import InputError
-from verbgym.envs.files import cache_dir, replacing
+from verbgym.envs.files import blaming, cache_dir, read_bytes, read_json, replacing
 
 
 def story_file(game: Game) -> Path:
@@ -27,10 +27,10 @@ def story_file(game: Game) -> Path:
 
     given = Path(game.origin["path"])
     with blaming(given):
-        data = read_json(json_file(given))
+        data = read_json(json_file(given), MAX_BYTES)
         if from_textworld(data, {}) != game:
             raise ValueError("it has changed since the env was made")
-        story = b"" if given == json_file(given) else given.read_bytes()
+        story = b"" if given == json_file(given) else read_bytes(given, MAX_STORY_BYTES)
     path = _cache_path(json.dumps(data).encode() + story)
     if not path.exists():
         with blaming(given):

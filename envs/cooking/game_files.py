@@ -3,9 +3,7 @@
 import gzip
 import json
 import os
-import zlib
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +12,7 @@ from verbgym.envs.cooking.checks import check_game
 from verbgym.envs.cooking.game import Game, from_textworld
 from verbgym.envs.cooking.story import MAX_STORY_BYTES, check_story
 from verbgym.envs.errors import InputError
-from verbgym.envs.files import replacing
+from verbgym.envs.files import blaming, read_bytes, read_json, replacing
 
 FORMAT, VERSION = "verbgym-cooking-games", 1
 SET_SUFFIXES = (".json", ".json.gz")
@@ -42,18 +40,7 @@ def write_games(path: Path, games: Sequence[Game]) -> None:
     """Write a game set, zipped if the name ends in `.gz`."""
     data = json.dumps({"format": FORMAT, "version": VERSION, "games": list(map(vars, games))}).encode()
     with replacing(path) as partial:
-        partial.write_bytes(gzip.compress(data, mtime=0) if _is_zipped(path) else data)
-
-
-def read_json(path: Path) -> Any:
-    with (gzip.open if _is_zipped(path) else open)(path, "rb") as file:
-        data = file.read(MAX_BYTES + 1)
-    if len(data) > MAX_BYTES:
-        raise ValueError(f"it is over the limit of {MAX_BYTES // 2**20} MiB")
-    try:
-        return json.loads(data)
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"it is not valid JSON: {error}") from None
+        partial.write_bytes(gzip.compress(data, mtime=0) if path.suffix.lower() == ".gz" else data)
 
 
 def json_file(path: Path) -> Path:
@@ -66,26 +53,8 @@ def json_file(path: Path) -> Path:
     raise ValueError(f"{path.stem}.json, which tw-make writes beside it, is missing")
 
 
-@contextmanager
-def blaming(path: Path) -> Iterator[None]:
-    """Turn whatever a bad file causes into one line that names it."""
-    try:
-        yield
-    except InputError:
-        raise
-    except (ValueError, OSError, EOFError, RuntimeError, zlib.error) as error:
-        cause = " ".join(str(getattr(error, "strerror", None) or error).split())
-        raise InputError(f"{path}: {cause:.300}") from None
-    except (LookupError, TypeError, AttributeError, OverflowError) as error:
-        raise InputError(f"{path}: a part of the game is missing or malformed ({error!r:.100})") from None
-
-
 def _is_story(path: Path) -> bool:
     return path.suffix.lower() == ".z8"
-
-
-def _is_zipped(path: Path) -> bool:
-    return path.suffix.lower() == ".gz"
 
 
 def _game_files(paths: Any) -> list[Path]:
@@ -121,17 +90,15 @@ def _expand(given: Any) -> list[Path]:
 
 
 def _read_story(path: Path) -> list[Game]:
-    if path.stat().st_size > MAX_STORY_BYTES:
-        raise ValueError(f"it is over the Z-machine's limit of {MAX_STORY_BYTES // 1024} KiB")
-    story, partner = path.read_bytes(), json_file(path)
+    story, partner = read_bytes(path, MAX_STORY_BYTES), json_file(path)
     with blaming(partner):
-        game = _textworld_game(read_json(partner), partner)
+        game = _textworld_game(read_json(partner, MAX_BYTES), partner)
     check_story(story, game)
     return [replace(game, origin={"path": str(path)})]
 
 
 def _read_json_games(path: Path) -> list[Game]:
-    data = read_json(path)
+    data = read_json(path, MAX_BYTES)
     if not isinstance(data, dict) or data.get("format") != FORMAT:
         return [_textworld_game(data, path)]
     if data["version"] != VERSION:

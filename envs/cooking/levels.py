@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from verbgym.envs.cooking.game import Game
-from verbgym.envs.cooking.game_files import read_json, write_games
+from verbgym.envs.cooking.game_files import MAX_BYTES, write_games
+from verbgym.envs.files import read_json
 
 LEVELS: dict[str, dict[str, Any]] = {
     "D1": {"recipe": 1, "take": 1, "go": 1, "open": True, "cut": True},
@@ -43,7 +44,7 @@ FILE = Path(__file__).with_name("levels.json.gz")
 
 
 def shipped_games(level: str) -> dict[str, list[Game]]:
-    records = read_json(FILE)["games"]
+    records = read_json(FILE, MAX_BYTES)["games"]
     splits = {}
     for split, seeds in SEEDS.items():
         settings = level_settings(level, split)

@@ -1,12 +1,12 @@
 """A user's own scene graphs."""
 
-import json
 import os
 from collections.abc import Iterable
 from pathlib import Path
 from stat import S_ISDIR
 
 from verbgym.envs.errors import InputError
+from verbgym.envs.files import read_json
 from verbgym.envs.tidying.scene import Scene, from_graph
 
 MAX_BYTES = 32 * 2**20
@@ -24,7 +24,8 @@ def read_scenes(scenes: Location | Iterable[Location]) -> list[Scene]:
         raise InputError(f"scenes must be a JSON file, a folder or a list of them, not {scenes!r:.60}")
     paths = [path for location in locations for path in _list_files(Path(location))]
     once_each = {os.path.realpath(path): path for path in paths}  # or one file could be both seen and unseen
-    return [_read(path) for path in sorted(once_each.values(), key=os.path.abspath)]
+    paths = sorted(once_each.values(), key=os.path.abspath)
+    return [from_graph(read_json(path, MAX_BYTES), str(path)) for path in paths]
 
 
 def _list_files(location: Path) -> list[Path]:
@@ -38,18 +39,3 @@ def _list_files(location: Path) -> list[Path]:
     if not paths:
         raise InputError(f"{location}: this folder has no .json files")
     return paths
-
-
-def _read(path: Path) -> Scene:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    if len(data) > MAX_BYTES:
-        raise InputError(f"{path}: too large: the limit is {MAX_BYTES >> 20} MiB")
-    try:
-        graph = json.loads(data)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: not a scene graph: it is not valid JSON ({error})") from None
-    return from_graph(graph, str(path))

@@ -257,7 +257,7 @@ def test_a_randomly_edited_game_is_refused_or_can_be_won(tmp_path):
     assert outcomes == {"refused", "won"}
 
 
-@pytest.mark.parametrize(("limit", "cause"), [("MAX_GAMES", "1 to 2 games"), ("MAX_BYTES", "over the limit")])
+@pytest.mark.parametrize(("limit", "cause"), [("MAX_GAMES", "1 to 2 games"), ("MAX_BYTES", "than the limit")])
 def test_size_limits(tmp_path, monkeypatch, limit, cause):
     write_games(tmp_path / "set.json.gz", GAMES)
     monkeypatch.setattr(game_files, limit, 2)

@@ -99,7 +99,7 @@ def test_a_bad_scene_is_named_with_its_cause(graph, save, make, tmp_path, spoil,
 @pytest.mark.parametrize(("module", "limit"), [(files, "MAX_BYTES"), (scene, "MAX_SIZE")])
 def test_a_scene_past_a_limit_is_refused(graph, save, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 10)
-    with pytest.raises(InputError, match=r"scene\.json: too large"):
+    with pytest.raises(InputError, match=r"scene\.json: .*large"):
         read_scenes(save(graph()))
 
 
