@@ -1,8 +1,42 @@
 """Importing this package registers every environment id with Gymnasium."""
 
+from pathlib import Path
+
+from verbgym.envs.families import Option
 from verbgym.envs.montezuma import register_montezuma
 from verbgym.envs.registration import register_domain
 
-register_domain("TextWorldCooking", ["D1", "D2", "D3", "D4"], "verbgym.envs.cooking.domain:COOKING")
-register_domain("VirtualHomeTidy", ["D1", "D2"], "verbgym.envs.tidying.domain:TIDYING")
+_TRAIN_GAMES = Option(
+    int,
+    "How many tasks the train split has. Beyond the usual 100, new ones are generated.",
+    training_only=True,
+)
+_GAMES = Option(
+    list[Path],
+    "Your own cooking games (folders or files) in place of the level's.",
+    suffixes=(".z8", ".json", ".json.gz"),
+    tasks=True,
+    by_split=True,
+    unsplit=True,
+)
+_SCENES = Option(
+    list[Path],
+    "Your own VirtualHome scene graphs (folders or files) in place of the generated ones.",
+    suffixes=(".json",),
+    tasks=True,
+    by_split=True,
+)
+
+register_domain(
+    "TextWorldCooking",
+    ["D1", "D2", "D3", "D4"],
+    "verbgym.envs.cooking.domain:COOKING",
+    {"games": _GAMES, "train_games": _TRAIN_GAMES},
+)
+register_domain(
+    "VirtualHomeTidy",
+    ["D1", "D2"],
+    "verbgym.envs.tidying.domain:TIDYING",
+    {"scenes": _SCENES, "train_games": _TRAIN_GAMES},
+)
 register_montezuma()

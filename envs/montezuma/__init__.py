@@ -1,20 +1,38 @@
 """The 15 Montezuma's Revenge tasks of Goyal, Niekum and Mooney (2019), on ale-py."""
 
-import gymnasium as gym
+from typing import Literal
 
+from verbgym.envs.families import Family, Option, family_of, register_level
 from verbgym.envs.montezuma.tasks import TASKS
 
 ENTRY_POINT = "verbgym.envs.montezuma.env:MontezumaEnv"
 HORIZON = 1000
+MONTEZUMA = Family(
+    "Montezuma",
+    __name__,
+    measure="successes",
+    options={
+        "description": Option(int, "Which of the task's three descriptions is the instruction: 0, 1 or 2."),
+        "obs_type": Option(Literal["ram", "pixels"], "Whether the agent sees 128 bytes or a grey frame."),
+        "frameskip": Option(int | tuple[int, int], "The frames in a step, or the least and the most."),
+        "repeat_action_probability": Option(float, "The chance that a frame keeps the last frame's action."),
+        "noops": Option(
+            int | tuple[int, int], "The idle steps before an episode, or the least and the most."
+        ),
+    },
+)
 
 
 def register_montezuma() -> None:
     for task in TASKS:
-        gym.register(
-            f"Montezuma-Task{task}-v0", ENTRY_POINT, max_episode_steps=HORIZON, kwargs={"task": task}
+        register_level(
+            MONTEZUMA,
+            f"Task{task}",
+            entry_point=ENTRY_POINT,
+            max_episode_steps=HORIZON,
+            kwargs={"task": task},
         )
 
 
 def is_montezuma(env_id: str) -> bool:
-    spec = gym.registry.get(env_id.rpartition(":")[2])
-    return spec is not None and spec.entry_point == ENTRY_POINT
+    return family_of(env_id) is MONTEZUMA
