@@ -7,16 +7,47 @@ import torch
 
 from verbgym.envs.errors import InputError
 
+_AUTO_KINDS = ("cuda", "xpu")
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
-def choose_device(name: str) -> str:
+def choose_device(name: str, *, cpu_is_faster: bool = False) -> str:
+    """Return the name of a device on which torch has just been seen to compute.
+
+    Args:
+        name: Any device that torch knows, such as `cpu`, `cuda:1`, `mps` or a registered backend; or `auto`,
+            which takes a `cuda` or `xpu` GPU if the installed torch can run on it, and else the CPU.
+        cpu_is_faster: The caller expects this run to be faster on the CPU, so `auto` takes the CPU.
+
+    Raises:
+        InputError: The named device is unknown, absent, or of no use to the installed torch.
+    """
     if name == "auto":
-        return "cuda" if torch.cuda.is_available() else "cpu"
-    gpus = torch.cuda.device_count()
-    if name not in ["cpu", *(["cuda"] if gpus else []), *(f"cuda:{i}" for i in range(gpus))]:
-        raise InputError(f"there is no device {name!r} here, where torch sees {gpus} GPUs; use auto or cpu")
+        return next((kind for kind in _AUTO_KINDS if not cpu_is_faster and not _fault(kind)), "cpu")
+    if fault := _fault(name):
+        raise InputError(f"there is no device {name!r} here that torch can use ({fault}); use auto or cpu")
     return name
+
+
+def list_cards(device: str) -> list[str]:
+    """Return each usable card that a result of `choose_device` stands for: for `cuda`, `cuda:0` and so on."""
+    if device == "cpu" or torch.device(device).index is not None:
+        return [device]
+    cards = [f"{device}:{index}" for index in range(torch.get_device_module(device).device_count())]
+    return [card for card in cards if not _fault(card)]
+
+
+def _fault(name: str) -> str | None:
+    """Why torch cannot compute on a device. A driver may list a card for which this torch has no kernels."""
+    try:
+        device = torch.device(name)
+        if (device.index or 0) >= (count := torch.get_device_module(device).device_count()):
+            return f"it sees {count} of that kind"
+        ones = torch.ones(2, 2, device=device)
+        (ones @ ones).sum().item()
+    except Exception as error:  # each backend has its own
+        return str(error).strip().partition("\n")[0]
+    return None
 
 
 def set_up_cpu(threads: int) -> None:

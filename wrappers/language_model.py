@@ -1,13 +1,18 @@
 """A frozen Hugging Face encoder or decoder, as a source of one vector for each text."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+import gc
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from functools import cache
 from typing import Any
 
 from verbgym.envs.errors import InputError, require_extra
+from verbgym.wrappers.language_scale import carry_threshold
+from verbgym.wrappers.model_files import model_folder, model_revision
 
 require_extra("agents", "torch", "transformers")
 
+import numpy as np  # noqa: E402
 import torch  # noqa: E402
 from torch import Tensor  # noqa: E402
 from torch.nn.utils.rnn import pad_sequence  # noqa: E402
@@ -18,9 +23,17 @@ _CHUNK_TOKENS = 512
 _UNUSED_PARTS = ("pooler.", "decoder.")
 
 
-def mixed_precision(device: torch.device) -> torch.autocast:
-    """bfloat16 on a GPU. A CPU keeps float32, which is exact on every make."""
-    return torch.autocast("cuda", torch.bfloat16, enabled=device.type == "cuda")
+@cache
+def native_bfloat16(device: torch.device) -> bool:
+    """Say whether `device` is a GPU with bfloat16 in its hardware. Emulating it is slower than float32."""
+    if device.type == "cuda":
+        return torch.version.hip is None and torch.cuda.get_device_capability(device)[0] >= 8
+    return device.type == "xpu" and torch.xpu.is_bf16_supported(including_emulation=False)
+
+
+def mixed_precision(device: torch.device) -> AbstractContextManager[Any]:
+    """Compute in bfloat16 where a GPU has it natively. All other devices, and every CPU, keep float32."""
+    return torch.autocast(device.type, torch.bfloat16) if native_bfloat16(device) else nullcontext()
 
 
 class _OneDnnLinear(TorchFunctionMode):
@@ -33,22 +46,32 @@ class _OneDnnLinear(TorchFunctionMode):
 
 
 class LanguageModel:
-    """The LM score of an action is the cosine between its vector and the instruction's."""
+    """A frozen model. The LM score of an action is the cosine between its vector and the instruction's.
 
-    def __init__(self, name: str = DISTILBERT, device: str = "cpu") -> None:
-        from transformers import AutoModel, AutoTokenizer
+    Args:
+        name: A folder, or a name on the Hugging Face hub. The model must have safetensors weights.
+        device: Any device that torch knows.
 
+    Attributes:
+        revision: The hub's commit of the loaded files, or None for a folder.
+        width: The length of a vector.
+    """
+
+    def __init__(self, name: str = DISTILBERT, device: str | torch.device = "cpu") -> None:
         self.name, self.device = name, torch.device(device)
+        folder, self.revision = model_folder(name), model_revision(name)
         try:
-            with _quiet_loading(), torch.random.fork_rng(devices=[]):  # a missing pooler is drawn at random
+            with _quick_and_quiet(), torch.random.fork_rng(devices=[]):  # a missing pooler is drawn at random
+                from transformers import AutoModel, AutoTokenizer
+
                 self.model, report = AutoModel.from_pretrained(
-                    name,
+                    folder,
                     dtype=torch.float32,
                     use_safetensors=True,
                     trust_remote_code=False,
                     output_loading_info=True,
                 )
-                self.tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+                self.tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
             # transformers makes up whatever is missing: random weights, or a tokenizer that knows no word.
             if missing := [key for key in report["missing_keys"] if not key.startswith(_UNUSED_PARTS)]:
                 raise ValueError(f"it has no weights for {min(missing)}")
@@ -59,13 +82,31 @@ class LanguageModel:
             self.model.requires_grad_(False).eval().to(self.device)
             self.model.config.use_cache = False
             self.width = self.vectors(["look"]).shape[1]
-        except Exception as error:  # the hub, the file formats and each architecture have their own
+        except Exception as error:  # the file formats and each architecture have their own
             cause = str(error).strip().partition("\n")[0]
             raise InputError(f"cannot load the language model {name!r}: {cause}") from error
 
     def vectors(self, texts: Sequence[str]) -> Tensor:
         """(texts, width): the mean of each text's last hidden states."""
         return torch.stack([states.mean(dim=0) for states in self.token_states(texts)])
+
+    def cutoff(self, threshold: float, vocabulary: Collection[str]) -> float:
+        """Return this model's own cosine for a truncation threshold λ, which is on DistilBERT's scale.
+
+        Call it once, and hand the result to `truncate` with the raw cosines. Every model then masks about the
+        same share of an env's actions at the same λ. For DistilBERT the result is `threshold` itself. To
+        compare raw cosines with λ instead, as runs of format 1 did, hand `threshold` to `truncate` directly.
+
+        Args:
+            threshold: λ, from -1 to 1.
+            vocabulary: The env's words, which choose the style of the probe sentences that are measured.
+        """
+        return carry_threshold(threshold, vocabulary, self.unit_vectors)
+
+    def unit_vectors(self, texts: Sequence[str]) -> np.ndarray:
+        """Return `vectors` on the host, scaled to length 1, so that their products are cosines."""
+        vectors = self.vectors(texts).cpu().numpy()
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
     @torch.no_grad()
     def token_states(self, texts: Sequence[str], read: Callable[[], Tensor] | None = None) -> list[Tensor]:
@@ -91,22 +132,28 @@ class LanguageModel:
 
 
 @contextmanager
-def _quiet_loading() -> Iterator[None]:
-    """A checkpoint's unused task head is expected, and needs no report."""
-    from transformers.utils import logging
+def _quick_and_quiet() -> Iterator[None]:
+    """Hold off the garbage collector, which takes a third of the time of transformers' imports, and the logs.
 
-    verbosity = logging.get_verbosity()
-    logging.set_verbosity_error()
-    bars = logging.is_progress_bar_enabled()
-    logging.disable_progress_bar()
-    try:
+    A checkpoint's unused task head is expected, and needs no report.
+    """
+    with ExitStack() as restore:
+        if gc.isenabled():
+            gc.disable()
+            restore.callback(gc.enable)
+        from transformers.utils import logging
+
+        restore.callback(logging.set_verbosity, logging.get_verbosity())
+        logging.set_verbosity_error()
+        if logging.is_progress_bar_enabled():
+            logging.disable_progress_bar()
+            restore.callback(logging.enable_progress_bar)
         yield
-    finally:
-        logging.set_verbosity(verbosity)
-        if bars:
-            logging.enable_progress_bar()
 
 
-def truncate(scores: Tensor, threshold: float) -> Tensor:
-    """TrufLL's mask along the last axis: the scores above `threshold`, or else the best one."""
-    return (scores > threshold).scatter(-1, scores.argmax(dim=-1, keepdim=True), True)
+def truncate(scores: Tensor, cutoff: float) -> Tensor:
+    """Return TrufLL's mask along the last axis: the cosines above `cutoff`, or else the best one.
+
+    `LanguageModel.cutoff` gives the cutoff for a threshold λ.
+    """
+    return (scores > cutoff).scatter(-1, scores.argmax(dim=-1, keepdim=True), True)

@@ -21,7 +21,8 @@ class LanguageTruncation(ActionFilter):
     Args:
         env: A text env.
         lm: A Hugging Face encoder or decoder, by name or folder; or a `LanguageModel` that envs share.
-        threshold: λ, from -1 to 1.
+        threshold: λ, from -1 to 1, on the scale of DistilBERT's cosines. Any other model's scores are put on
+            that scale, so that it masks about the same share of the actions.
 
     Example:
         >>> env = LanguageTruncation(gym.make("verbgym.envs:TextWorldCooking-D1-v0"), threshold=1.0)
@@ -36,7 +37,7 @@ class LanguageTruncation(ActionFilter):
         gym.utils.RecordConstructorArgs.__init__(self, lm=lm, threshold=threshold, _disable_deepcopy=True)
         super().__init__(env)
         self.lm = lm if isinstance(lm, LanguageModel) else LanguageModel(str(lm))
-        self.threshold = threshold
+        self.threshold, self._cutoff = threshold, self.lm.cutoff(threshold, self.vocabulary)
         self._vectors: dict[str, np.ndarray] = {}  # of unit length
 
     def keep(self, obs: Observation, info: Info) -> list[bool]:
@@ -44,11 +45,10 @@ class LanguageTruncation(ActionFilter):
         if not all(text in self._vectors for text in texts):
             self._read(texts, [obs["instruction"], *obs["actions"]])
         vectors = np.array([self._vectors[text] for text in texts])
-        return truncate(torch.from_numpy(vectors[1:] @ vectors[0]), self.threshold).tolist()
+        return truncate(torch.from_numpy(vectors[1:] @ vectors[0]), self._cutoff).tolist()
 
     def _read(self, texts: list[str], rows: list[np.ndarray]) -> None:
         """The LM reads the symbols, as the agents' LMs do. A command may spell them in another case."""
         pairs = zip(texts, rows, strict=False)  # the rows are padded
         new = {text: self.vocabulary.join(row) for text, row in pairs if text not in self._vectors}
-        vectors = self.lm.vectors(list(new.values())).cpu().numpy()
-        self._vectors.update(zip(new, vectors / np.linalg.norm(vectors, axis=1, keepdims=True), strict=True))
+        self._vectors.update(zip(new, self.lm.unit_vectors(list(new.values())), strict=True))

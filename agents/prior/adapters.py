@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from verbgym.envs.errors import InputError
-from verbgym.wrappers.language_model import LanguageModel, mixed_precision
+from verbgym.wrappers.language_model import LanguageModel, mixed_precision, native_bfloat16
 
 HEAD_WIDTH = 64
 _PROBE = "open the fridge, take the red onion from the fridge, and then slice it with the knife"
@@ -70,7 +70,7 @@ class LastBlock(Adapter):
             error_size = (self(self.features(lm, probe)) - wanted).norm() / wanted.norm()
         except (RuntimeError, TypeError, IndexError, ValueError) as error:
             raise refusal from error
-        tolerance = 0.02 if lm.device.type == "cuda" else 1e-4  # a GPU rounds to bfloat16
+        tolerance = 0.02 if native_bfloat16(lm.device) else 1e-4
         if not error_size <= tolerance:  # so that nan is refused too
             raise refusal
 

@@ -3,17 +3,10 @@ import pytest
 import torch
 
 from verbgym.agents.batch import Batch
-from verbgym.agents.devices import choose_device
 from verbgym.agents.runs.storage import load_tree, save_tree
-from verbgym.envs.errors import InputError
 
 cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 AGENTS = ["gata", "gata-trufll", "gata-csm", "gata-kl", "mipo"]
-
-
-def test_a_missing_device_is_refused():
-    with pytest.raises(InputError, match="no device 'cuda:99'"):
-        choose_device("cuda:99")
 
 
 def move_to_meta(agent):

@@ -143,8 +143,9 @@ def test_truncation_is_the_mask_of_gata_trufll_and_reads_a_string_once(lm, monke
     plain = gym.make("TextWorldCooking-D2-v0")
     obs, info = plain.reset(seed=0)
     scores = Scorer(lm, plain.unwrapped.vocabulary).target_scores(Batch.from_obs(obs)).numpy()
-    commands, middle = np.array(info["actions"]), float(np.sort(scores)[4:6].mean())
-    for threshold, expected in [(1.0, commands[[scores.argmax()]]), (middle, commands[scores > middle])]:
+    commands, kept = np.array(info["actions"]), scores > lm.cutoff(0.6, plain.unwrapped.vocabulary)
+    assert 1 < kept.sum() < len(kept)
+    for threshold, expected in [(1.0, commands[[scores.argmax()]]), (0.6, commands[kept])]:
         env = wrappers.LanguageTruncation(plain, lm, threshold)
         assert list(env.reset(seed=0)[1]["actions"]) == expected.tolist()
 

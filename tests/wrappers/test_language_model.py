@@ -1,12 +1,15 @@
 import shutil
 
+import gymnasium as gym
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
+from simulated_device import DEVICE
 from transformers import AutoModel, AutoTokenizer, BertConfig, BertForMaskedLM
 
 from verbgym.envs.errors import InputError
-from verbgym.wrappers.language_model import LanguageModel
+from verbgym.wrappers import LanguageTruncation
+from verbgym.wrappers.language_model import LanguageModel, native_bfloat16
 
 
 @pytest.fixture
@@ -56,3 +59,41 @@ def test_a_text_that_is_too_long_is_named(folder):
     lm.tokenizer.model_max_length = 512
     with pytest.raises(InputError, match=r"'fridge fridge.* has 602 tokens"):
         lm.vectors(["look", "fridge " * 600])
+
+
+@pytest.mark.parametrize("kind", ["encoder", "decoder"])
+def test_another_device_gives_the_same_vectors(tiny_lms, kind):
+    texts = ["open fridge", "take red onion from fridge"]
+    here, there = (LanguageModel(tiny_lms[kind], device).vectors(texts) for device in ("cpu", DEVICE))
+    assert there.device.type == DEVICE
+    torch.testing.assert_close(there.cpu(), here)
+
+
+@pytest.mark.parametrize("capability, native", [((7, 5), False), ((8, 0), True)])
+def test_bfloat16_is_used_only_where_it_is_native(monkeypatch, capability, native):
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: capability)
+    assert native_bfloat16.__wrapped__(torch.device("cuda")) is native
+    assert not native_bfloat16(torch.device("cpu"))
+
+
+def share_kept(lm, env_id, threshold):
+    plain = gym.make(env_id, split="valid")
+    truncated = LanguageTruncation(gym.make(env_id, split="valid"), lm, threshold)
+    counts = [sum(len(env.reset(seed=i)[1]["actions"]) for i in range(4)) for env in (truncated, plain)]
+    return counts[0] / counts[1]
+
+
+@pytest.mark.slow
+def test_a_threshold_masks_about_as_much_with_every_model():
+    distilbert, minilm = LanguageModel(), LanguageModel("sentence-transformers/all-MiniLM-L6-v2")
+    for env_id in ("TextWorldCooking-D2-v0", "VirtualHomeTidy-D1-v0"):
+        assert distilbert.cutoff(0.5, gym.make(env_id).unwrapped.vocabulary) == 0.5
+        shares = [share_kept(lm, env_id, 0.5) for lm in (distilbert, minilm)]
+        assert shares[1] == pytest.approx(shares[0], abs=0.2)
+
+
+@pytest.mark.parametrize("kind", ["encoder", "decoder"])
+def test_the_ends_of_the_scale_keep_all_actions_or_one(tiny_lms, kind):
+    lm = LanguageModel(tiny_lms[kind])
+    shares = [share_kept(lm, "TextWorldCooking-D2-v0", threshold) for threshold in (-1, 0.5, 0.7, 1)]
+    assert 1 == shares[0] > shares[1] >= shares[2] >= shares[3] > 0
