@@ -11,17 +11,19 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from verbgym.envs.errors import InputError
+from verbgym.envs.snapshots import RestorableWrapper, Seen
 from verbgym.envs.text.decoder import find_command
-from verbgym.envs.text.engine import Observation, Snapshot
+from verbgym.envs.text.engine import Observation
 from verbgym.envs.text.rendering import render_text
 from verbgym.envs.text.spaces import AvailableActions
 from verbgym.envs.text.vocabulary import Frozen
+from verbgym.envs.wrapping import callers
 from verbgym.wrappers.checks import require_text_env
 
 Info = dict[str, Any]
 
 
-class ActionFilter(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs, ABC):
+class ActionFilter(RestorableWrapper, gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs, ABC):
     """Offers the actions that `keep` chooses, numbered from 0. Any other is an invalid action.
 
     Example:
@@ -31,17 +33,18 @@ class ActionFilter(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
         >>> env = NoDropping(gym.make("verbgym.envs:TextWorldCooking-D1-v0"))
     """
 
+    action_space: AvailableActions
+
     def __init__(self, env: gym.Env) -> None:
         require_text_env(self, env)
         gym.utils.RecordConstructorArgs.__init__(self)
         gym.Wrapper.__init__(self, env)
         self._game: Any = env.unwrapped
-        self.action_space = self._actions = AvailableActions(
-            int(cast(gym.spaces.Discrete, env.action_space).n)
-        )
+        self.action_space = AvailableActions(int(cast(gym.spaces.Discrete, env.action_space).n))
         self._commands: Sequence[str] = ()  # of the env inside
         self._kept: list[int] = []  # indices into them
         self._info: Info = {}
+        self.join_snapshots()
 
     @abstractmethod
     def keep(self, obs: Observation, info: Info) -> Sequence[bool] | np.ndarray:
@@ -50,6 +53,7 @@ class ActionFilter(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
     @property
     def unwrapped(self) -> Self:
         """This wrapper, so that `env.unwrapped.expert_action()` and the like use its numbering."""
+        self._meet(callers())
         return self
 
     def __getattr__(self, name: str) -> Any:
@@ -60,7 +64,7 @@ class ActionFilter(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         if self._kept:
-            self._actions.available = len(self._kept)
+            self.action_space.available = len(self._kept)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Observation, Info]:
         return self._narrow(*self.env.reset(seed=seed, options=options))
@@ -70,11 +74,11 @@ class ActionFilter(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
         obs, info = self._narrow(obs, info)
         return obs, reward, terminated, truncated, info
 
-    def set_state(self, state: Snapshot) -> tuple[Observation, Info]:
-        return self._narrow(*self._game.set_state(state))
+    def load_part(self, part: Any, obs: Observation, info: Info) -> Seen:
+        return self._narrow(obs, info)
 
     def action_masks(self) -> np.ndarray:
-        return np.arange(self._actions.n) < len(self._kept)
+        return np.arange(self.action_space.n) < len(self._kept)
 
     def expert_action(self) -> int:
         index = self._game.expert_action()
@@ -94,7 +98,7 @@ class ActionFilter(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
         self._commands = commands = info["actions"]
         everything = range(len(commands))
         self._kept = kept = list(compress(everything, self.keep(obs, info))) or list(everything)
-        self._actions.available = len(kept)
+        self.action_space.available = len(kept)
         rows, mask = np.zeros(obs["actions"].shape, np.int16), obs["action_mask"].copy()
         rows[: len(kept)] = obs["actions"].take(kept, axis=0)
         mask[len(kept) :] = 0

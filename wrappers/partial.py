@@ -7,7 +7,8 @@ import gymnasium as gym
 import numpy as np
 from numba import njit
 
-from verbgym.envs.text.engine import Observation, Snapshot
+from verbgym.envs.snapshots import Seen
+from verbgym.envs.text.engine import Observation
 from verbgym.envs.text.floor_plan import STEPS, WITHIN
 from verbgym.envs.text.vocabulary import AGENT, STATE_RELATION, Frozen
 from verbgym.wrappers.filters import ActionFilter, Info
@@ -39,6 +40,8 @@ class PartialObservation(ActionFilter):
         True
     """
 
+    part_name = "seen"
+
     def __init__(self, env: gym.Env, hide_actions: bool = True) -> None:
         gym.utils.RecordConstructorArgs.__init__(self, hide_actions=hide_actions)
         super().__init__(env)
@@ -52,14 +55,12 @@ class PartialObservation(ActionFilter):
         self._seen[:] = False
         return self._narrow(*start)
 
-    def get_state(self) -> Snapshot:
-        return self._game.get_state() | {"seen": self._seen.copy()}
+    def save_part(self) -> np.ndarray:
+        return self._seen.copy()
 
-    def set_state(self, state: Snapshot) -> tuple[Observation, Info]:
-        """From a snapshot that was taken without this wrapper, the agent remembers nothing."""
-        restored = self._game.set_state(state)
-        self._seen[:] = state.get("seen", False)
-        return self._narrow(*restored)
+    def load_part(self, part: np.ndarray | None, obs: Observation, info: Info) -> Seen:
+        self._seen[:] = False if part is None else part
+        return self._narrow(obs, info)
 
     def keep(self, obs: Observation, info: Info) -> list[bool]:
         if not self.hide_actions:

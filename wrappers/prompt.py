@@ -6,6 +6,7 @@ from typing import Any
 import gymnasium as gym
 
 from verbgym.envs.errors import InputError
+from verbgym.envs.snapshots import RestorableWrapper, Seen
 from verbgym.wrappers.checks import require_text_env
 from verbgym.wrappers.replies import parse_reply
 from verbgym.wrappers.strings import Strings
@@ -29,7 +30,7 @@ Reply with exactly one of the available commands."""
 _FIELDS = ("instruction", "facts", "history", "score", "max_score", "commands")
 
 
-class TextPrompt(gym.Wrapper[str, Any, Any, Any], gym.utils.RecordConstructorArgs):
+class TextPrompt(RestorableWrapper, gym.Wrapper[str, Any, Any, Any], gym.utils.RecordConstructorArgs):
     """Observes a whole prompt, and takes a reply, which `parse_reply` reads.
 
     `info["command"]` is the command that ran. It is empty after a reply that names none or several, which is
@@ -48,6 +49,8 @@ class TextPrompt(gym.Wrapper[str, Any, Any, Any], gym.utils.RecordConstructorArg
         ('open fridge', True)
     """
 
+    part_name = "moves"
+
     def __init__(self, env: gym.Env, history: int = 8, template: str = TEMPLATE) -> None:
         require_text_env(self, env)
         if not isinstance(history, int) or history < 0:
@@ -62,11 +65,11 @@ class TextPrompt(gym.Wrapper[str, Any, Any, Any], gym.utils.RecordConstructorArg
         self.action_space = self._replies = Strings()
         self.template = template
         self._moves: deque[str] = deque(maxlen=history)
+        self._command = ""
+        self.join_snapshots()
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[str, dict[str, Any]]:
-        _, info = self.env.reset(seed=seed, options=options)
-        self._moves.clear()
-        return self._observe(info), info | {"command": ""}
+        return self.load_part(None, *self.env.reset(seed=seed, options=options))
 
     def step(self, action: Any) -> tuple[str, Any, bool, bool, dict[str, Any]]:
         """`action` is a reply, or an index such as the expert's."""
@@ -78,7 +81,16 @@ class TextPrompt(gym.Wrapper[str, Any, Any, Any], gym.utils.RecordConstructorArg
         # A reply is never quoted, so that the prompt's length is bounded.
         move = command or "(your reply did not name exactly one available command)"
         self._moves.append(f"{move} (reward {float(reward):g})" if reward else move)
+        self._command = command
         return self._observe(info), reward, terminated, truncated, info | {"command": command}
+
+    def save_part(self) -> list[str]:
+        return [self._command, *self._moves]
+
+    def load_part(self, part: list[str] | None, obs: Any, info: dict[str, Any]) -> Seen:
+        self._command, *moves = part or [""]
+        self._moves = deque(moves, self._moves.maxlen)
+        return self._observe(info), info | {"command": self._command}
 
     def _observe(self, info: dict[str, Any]) -> str:
         self._replies.choices = info["actions"]

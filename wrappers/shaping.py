@@ -1,6 +1,7 @@
 """Potential-based reward shaping from an instruction (Goyal, Niekum and Mooney, 2019)."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from functools import partial
@@ -13,6 +14,8 @@ from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import iterate
 
 from verbgym.envs.errors import InputError
+from verbgym.envs.snapshots import Layer, Seen
+from verbgym.envs.wrapping import callers, timed_out
 from verbgym.wrappers.shaping_progress import Progress, first_text
 
 Potential = Callable[[Progress], Any]
@@ -27,8 +30,10 @@ class PotentialModel(Protocol):
         """Check that the model suits the env, and give a potential for this one wrapper."""
 
 
-class _Shaping:
+class _Shaping(Layer):
     """What the two wrappers share. Its arrays have a row for each env."""
+
+    part_name = "shaping"
 
     def _set_up(
         self, env: Any, potential: Potential | PotentialModel, scale: float, gamma: float, given: Instruction
@@ -47,9 +52,10 @@ class _Shaping:
         self._instruction = given
         self._obs: Any = None
         self._running = self._everyone = np.ones(len(self.progress.steps), bool)
+        self._surroundings = self.join_snapshots()
 
     def get_shaping_state(self) -> dict[str, Any]:
-        """The wrapper's part of a snapshot: an env's own `get_state` knows nothing of the episode's past."""
+        """Give the wrapper's own state. The snapshots of verbgym's envs hold it already."""
         return {
             "progress": self.progress.get_state(),
             "obs": deepcopy(self._obs),
@@ -57,8 +63,27 @@ class _Shaping:
         }
 
     def set_shaping_state(self, state: dict[str, Any]) -> None:
+        """Return to what `get_shaping_state` gave."""
+        self.check_part(state)
         self.progress.set_state(state["progress"])
         self._obs, self._running = deepcopy(state["obs"]), state["running"].copy()
+
+    def save_part(self) -> dict[str, Any] | None:
+        return None if self._obs is None else self.get_shaping_state()
+
+    def check_part(self, part: dict[str, Any]) -> None:
+        self.progress.check_state(part["progress"])
+
+    def load_part(self, part: dict[str, Any] | None, obs: Any, info: dict[str, Any]) -> Seen:
+        if part is None:
+            self._start(obs, info)
+        else:
+            self.set_shaping_state(part)
+        return obs, info
+
+    @abstractmethod
+    def _start(self, obs: Any, info: dict[str, Any]) -> Seen:
+        """Begin an episode in every env."""
 
     def _begin(self, slot: int, obs: Any, from_info: Any) -> None:
         """`obs` is that of the one env."""
@@ -127,17 +152,25 @@ class LanguageShaping(_Shaping, gym.Wrapper[Any, Any, Any, Any], gym.utils.Recor
         self._nobody = ~self._everyone
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
-        self._obs, info = self.env.reset(seed=seed, options=options)
-        self._begin(0, self._obs, info.get("instruction"))
-        return self._obs, info
+        return self._start(*self.env.reset(seed=seed, options=options))
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         commands = self._commands()
+        late = self.progress.steps.item() >= self._surroundings.horizon and timed_out(callers())
         self._obs, reward, terminated, truncated, info = self.env.step(action)
-        counted = self.progress.countable([action], None if commands is None else commands[None])
-        shaping = self._shape(counted, self._everyone, self._everyone if terminated else self._nobody).item()
-        shaped = float(reward) + self.scale * shaping
+        shaped = float(reward)
+        if self._running.item() and not late:
+            counted = self.progress.countable([action], None if commands is None else commands[None])
+            ending = self._everyone if terminated else self._nobody
+            shaped += self.scale * self._shape(counted, self._everyone, ending).item()
+        if terminated or truncated:
+            self._running = self._nobody
         return self._obs, shaped, terminated, truncated, {**info, "env_reward": float(reward)}
+
+    def _start(self, obs: Any, info: dict[str, Any]) -> Seen:
+        self._obs, self._running = obs, self._everyone
+        self._begin(0, obs, info.get("instruction"))
+        return obs, info
 
     def _observations(self) -> list[Any]:
         return [self._obs]
@@ -162,10 +195,13 @@ class VectorLanguageShaping(_Shaping, VectorWrapper):
 
     def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         chosen = self._everyone & np.asarray((options or {}).get("reset_mask", True), bool)
-        self._obs, info = self.env.reset(seed=seed, options=options)
+        return self._start(*self.env.reset(seed=seed, options=options), chosen)
+
+    def _start(self, obs: Any, info: dict[str, Any], chosen: np.ndarray | None = None) -> Seen:
+        chosen = self._everyone if chosen is None else chosen
+        self._obs, self._running = obs, self._running | chosen
         self._begin_all(chosen, info)
-        self._running = self._running | chosen
-        return self._obs, info
+        return obs, info
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         # Before the step, because a vector env may write its next observation over the last.

@@ -61,6 +61,13 @@ class Progress:
     def get_state(self) -> dict[str, Any]:
         return {name: copy.deepcopy(getattr(self, name)) for name in _SNAPSHOT}
 
+    def check_state(self, state: dict[str, Any]) -> None:
+        if (
+            state["frequencies"].shape != self.frequencies.shape
+            or self.memory.keys() - state["memory"].keys()
+        ):
+            raise InputError("this snapshot comes from shaping with other envs or another potential")
+
     def set_state(self, state: dict[str, Any]) -> None:
         vars(self).update(copy.deepcopy({name: state[name] for name in _SNAPSHOT}))
 

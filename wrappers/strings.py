@@ -5,6 +5,7 @@ from typing import Any
 import gymnasium as gym
 from gymnasium import spaces
 
+from verbgym.envs.snapshots import RestorableWrapper, Seen
 from verbgym.wrappers.checks import require_text_env
 
 
@@ -36,7 +37,9 @@ class Strings(gym.Space[str]):
         return "Strings()"
 
 
-class StringObservation(gym.ObservationWrapper[Any, Any, Any], gym.utils.RecordConstructorArgs):
+class StringObservation(
+    RestorableWrapper, gym.ObservationWrapper[Any, Any, Any], gym.utils.RecordConstructorArgs
+):
     """Observes the `instruction`, `triplets` and `actions` as strings, in the form that `info` has.
 
     Example:
@@ -56,6 +59,10 @@ class StringObservation(gym.ObservationWrapper[Any, Any, Any], gym.utils.RecordC
             triplets=spaces.Sequence(spaces.Tuple([Strings(), Strings(), Strings()])),
             actions=spaces.Sequence(Strings()),
         )
+        self.join_snapshots()
+
+    def load_part(self, part: None, obs: Any, info: dict[str, Any]) -> Seen:
+        return self._decode(obs), info
 
     def observation(self, observation: Any) -> dict[str, Any]:
         return self._decode(observation)

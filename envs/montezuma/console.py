@@ -1,12 +1,17 @@
 """The emulator, and what the game keeps in its RAM."""
 
+import zlib
 from typing import Any
+
+import numpy as np
 
 from verbgym.envs.errors import require_extra
 from verbgym.envs.montezuma.starts import STARTS
 
 NOOP, JUMP, UP, RIGHT, LEFT, DOWN, JUMP_RIGHT, JUMP_LEFT = 0, 1, 2, 3, 4, 5, 11, 12
 NUM_ACTIONS = 18
+SCREEN = (210, 160, 3)
+_LUMA = np.array([0.2989, 0.5870, 0.1140])  # ALE's weights of red, green and blue
 
 ROOM, POSE, X, Y, LIVES, KEY = 3, 30, 42, 43, 58, 101
 THING, THING_X = 49, 44
@@ -26,12 +31,26 @@ class Console:
         self.ale.loadROM(str(roms.get_rom_path("montezuma_revenge")))
         self._actions = [Action(action) for action in range(NUM_ACTIONS)]
         self._idling: dict[str, list[Any]] = {}
+        self._restored_screen: bytes | None = None  # ALE draws nothing until it plays a frame
 
     def play(self, action: int) -> None:
+        self._restored_screen = None
         self.ale.act(self._actions[action])
 
     def ram(self) -> bytes:
         return self.ale.getRAM().tobytes()
+
+    def screen(self) -> np.ndarray:
+        """Give the picture in RGB."""
+        if self._restored_screen is None:
+            return self.ale.getScreenRGB()
+        return np.frombuffer(zlib.decompress(self._restored_screen), np.uint8).reshape(SCREEN).copy()
+
+    def grey_screen(self) -> np.ndarray:
+        """Give the picture in ALE's shades of grey."""
+        if self._restored_screen is None:
+            return self.ale.getScreenGrayscale()
+        return (self.screen() @ _LUMA + 0.5).astype(np.uint8)
 
     def begin(self, start: str, idle_frames: int) -> None:
         """Go to `idle_frames` (at least 1) after one of `STARTS`. Idle frames are played once, then kept."""
@@ -47,13 +66,15 @@ class Console:
             states.append(self.ale.cloneState())
         self.play(NOOP)  # a restored state has no picture until a frame is played
 
-    def save(self) -> bytes:
-        return self.ale.cloneState().serialize()
+    def save(self) -> dict[str, Any]:
+        screen = self._restored_screen or zlib.compress(self.ale.getScreenRGB().data, 1)
+        return {"game": self.ale.cloneState().serialize(), "screen": screen}
 
-    def restore(self, saved: bytes) -> None:
+    def restore(self, saved: dict[str, Any]) -> None:
         from ale_py import ALEState
 
-        self.ale.restoreState(ALEState(saved))
+        self.ale.restoreState(ALEState(saved["game"]))
+        self._restored_screen = saved.get("screen")  # format 1 has none
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (), self.save()

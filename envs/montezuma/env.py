@@ -6,17 +6,20 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
+from gymnasium.error import ResetNeeded
 
 from verbgym.envs.errors import InputError, check_choice
 from verbgym.envs.montezuma.console import LIVES, NOOP, NUM_ACTIONS, Console
 from verbgym.envs.montezuma.tasks import TASKS
+from verbgym.envs.snapshots import Restorable, Seen, Snapshot
+from verbgym.envs.wrapping import callers, timed_out
 
 SIDE = 84
 SHAPES = {"pixels": (SIDE, SIDE, 1), "ram": (128,)}
 MAX_IDLE_FRAMES = 10_000  # the console keeps a saved game for each
 
 
-class MontezumaEnv(gym.Env[np.ndarray, Any]):
+class MontezumaEnv(Restorable, gym.Env[np.ndarray, Any]):
     """Reach a place in Montezuma's Revenge without losing a life.
 
     Args:
@@ -64,7 +67,8 @@ class MontezumaEnv(gym.Env[np.ndarray, Any]):
 
         self._task, self._sticky, self._pixels = TASKS[task], repeat_action_probability, obs_type == "pixels"
         self._console = Console()
-        self._ram, self._held = b"", NOOP
+        self._number, self._ram, self._held = int(task), b"", NOOP
+        self._steps, self._won, self._ended = 0, False, False
         self.instruction = self._task.descriptions[description]
         self.render_mode = render_mode
         self.action_space = spaces.Discrete(NUM_ACTIONS)
@@ -74,17 +78,25 @@ class MontezumaEnv(gym.Env[np.ndarray, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
+        self._meet(callers())
         draw = self.np_random.integers
         noops = draw(self._noops.start, self._noops.stop)
         self._console.begin(self._task.start, int(draw(self._skips.start, self._skips.stop, noops).sum()))
         self._ram, self._held = self._console.ram(), NOOP
-        return self._observe(), self._info(won=False)
+        self._steps, self._won, self._ended = 0, False, False
+        return self._observe(), self._info()
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         if not (isinstance(action, int | np.integer) or self.action_space.contains(action)) or not (
             0 <= action < NUM_ACTIONS
         ):
             raise InputError(f"an action is a whole number from 0 to {NUM_ACTIONS - 1}, not {action!r}")
+        self._require_reset()
+        late = self._steps >= self.surroundings.horizon and timed_out(callers())
+        self._steps += 1
+        if self._ended or late:
+            return self._observe(), 0.0, self._ended, False, self._info()
+
         length, *chances = self.np_random.random(1 + self._skips[-1]).tolist()
         rams = [self._ram]
         for chance in chances[: self._skips[int(length * len(self._skips))]]:
@@ -94,21 +106,34 @@ class MontezumaEnv(gym.Env[np.ndarray, Any]):
             rams.append(self._console.ram())
         self._ram = rams[-1]
         died = self._ram[LIVES] < rams[0][LIVES]
-        won = not died and self._task.is_won(rams)
-        return self._observe(), float(won), won or died, False, self._info(won)
+        self._won = not died and self._task.is_won(rams)
+        self._ended = self._won or died
+        return self._observe(), float(self._won), self._ended, False, self._info()
 
-    def get_state(self) -> dict[str, Any]:
-        return {"game": self._console.save(), "held": self._held, "rng": self.np_random.bit_generator.state}
+    def save_part(self) -> Snapshot:
+        self._require_reset()
+        return self._console.save() | {
+            "task": self._number,
+            "held": self._held,
+            "steps": self._steps,
+            "ending": [self._won, self._ended],
+            "rng": self.np_random.bit_generator.state,
+        }
 
-    def set_state(self, state: dict[str, Any]) -> None:
-        """Return to a snapshot. The picture follows with the next step."""
-        self._console.restore(state["game"])
-        self._ram, self._held = self._console.ram(), state["held"]
-        self.np_random.bit_generator.state = state["rng"]
+    def check_part(self, part: Snapshot) -> None:
+        if "game" not in part or part.get("task", self._number) != self._number:
+            raise InputError(f"this snapshot comes from another env than Montezuma's task {self._number}")
+
+    def load_part(self, part: Snapshot, obs: Any, info: dict[str, Any]) -> Seen:
+        self._console.restore(part)
+        self._ram, self._held, self._steps = self._console.ram(), part["held"], part["steps"]
+        self._won, self._ended = part.get("ending", [False, False])  # format 1 has none
+        self.np_random.bit_generator.state = part["rng"]
+        return self._observe(), self._info()
 
     def screen(self) -> np.ndarray:
         """The 210×160 RGB picture, whatever `obs_type` and `render_mode` are."""
-        return self._console.ale.getScreenRGB()
+        return self._console.screen()
 
     def render(self) -> Any:
         return self.screen() if self.render_mode else None
@@ -116,11 +141,16 @@ class MontezumaEnv(gym.Env[np.ndarray, Any]):
     def _observe(self) -> np.ndarray:
         if not self._pixels:
             return self._console.ale.getRAM()
-        grey = self._console.ale.getScreenGrayscale()
+        grey = self._console.grey_screen()
         height, width = grey.shape
         return (_shrinker(height) @ grey @ _shrinker(width).T + 0.5).astype(np.uint8)[..., None]
 
-    def _info(self, won: bool) -> dict[str, Any]:
+    def _require_reset(self) -> None:
+        if not self._ram:
+            raise ResetNeeded("call reset() first")
+
+    def _info(self) -> dict[str, Any]:
+        won = self._won
         return {"instruction": self.instruction, "is_success": won, "score": float(won), "max_score": 1.0}
 
 

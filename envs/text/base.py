@@ -3,12 +3,14 @@
 import inspect
 import operator
 import pkgutil
+from abc import abstractmethod
 from typing import Any
 
 import numpy as np
 from gymnasium.error import ResetNeeded
 
 from verbgym.envs.errors import InputError, check_choice, require_extra
+from verbgym.envs.snapshots import Restorable, Snapshot
 from verbgym.envs.text.decoder import Decoder, find_command
 from verbgym.envs.text.domain import Domain
 from verbgym.envs.text.engine import FastEngine
@@ -21,7 +23,7 @@ METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array"], "render_fps":
 _OPTIONS = ("split", "backend", "reward", "on_invalid", "render_mode")
 
 
-class TextEnvBase:
+class TextEnvBase(Restorable):
     """Runs `size` episodes of one split of one level.
 
     Args:
@@ -75,6 +77,24 @@ class TextEnvBase:
         self.num_tasks = len(self._tasks)
         self.splits = tuple(splits)
         """The splits that differ. A user's own games are one list, so only `train`."""
+
+    def save_part(self) -> Snapshot:
+        self._require_reset()
+        rngs = [rng.bit_generator.state for rng in self._generators()]
+        return self._engine.get_state() | {"rngs": rngs, "steps": int(self._engine.episodes["steps"][0])}
+
+    def check_part(self, part: Snapshot) -> None:
+        self._engine.check_state(part)
+
+    def _load(self, part: Snapshot) -> None:
+        self._engine.set_state(part)
+        for rng, saved in zip(self._generators(), part["rngs"], strict=True):
+            rng.bit_generator.state = saved
+        self._started = True
+
+    @abstractmethod
+    def _generators(self) -> list[np.random.Generator]:
+        """For each episode, the generator that draws its later tasks."""
 
     def _require_reset(self) -> None:
         if not self._started:

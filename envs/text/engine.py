@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from verbgym.envs.errors import InputError
+from verbgym.envs.snapshots import Snapshot
 from verbgym.envs.text.domain import Domain
 from verbgym.envs.text.kernels import EPISODE, LOOK, SKIP, begin_episodes, compile_step, copy_rows
 from verbgym.envs.text.tasks import TaskSet
 
 Observation = dict[str, np.ndarray]
-Snapshot = dict[str, Any]
 
 
 class Engine(ABC):
@@ -56,10 +56,14 @@ class Engine(ABC):
             "worlds": self._save_worlds(),
         }
 
-    def set_state(self, state: Snapshot) -> None:
-        episodes = state["episodes"].view(EPISODE)
-        if state["tasks"] != self.tasks.fingerprint or episodes.shape != self.episodes.shape:
+    def check_state(self, state: Snapshot) -> None:
+        if state.get("tasks") != self.tasks.fingerprint or state["episodes"].nbytes != self.episodes.nbytes:
             raise InputError("this snapshot comes from an env with other tasks or another number of envs")
+        if isinstance(state["worlds"], np.ndarray) != isinstance(self.worlds, np.ndarray):
+            raise InputError("this snapshot comes from an env with another backend")
+
+    def set_state(self, state: Snapshot) -> None:
+        episodes = np.ascontiguousarray(state["episodes"]).view(EPISODE)
         self._restore_worlds(episodes["task"], state["worlds"])
         self.episodes[:] = episodes
         self.instructions[:] = self.tasks.instructions[episodes["task"]]
@@ -95,8 +99,6 @@ class FastEngine(Engine):
         return self.worlds.view(np.uint8).copy()
 
     def _restore_worlds(self, tasks: np.ndarray, saved: Any) -> None:
-        if not isinstance(saved, np.ndarray):
-            raise InputError("this snapshot comes from an env with another backend")
         self.worlds.view(np.uint8)[:] = saved
 
     def close(self) -> None:

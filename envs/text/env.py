@@ -8,10 +8,12 @@ import gymnasium as gym
 import numpy as np
 
 from verbgym.envs.errors import check_choice
+from verbgym.envs.snapshots import Seen, Snapshot
 from verbgym.envs.text.base import METADATA, TextEnvBase
-from verbgym.envs.text.engine import Observation, Snapshot
-from verbgym.envs.text.kernels import PLAYING, WON
-from verbgym.envs.text.spaces import AvailableActions, observation_space
+from verbgym.envs.text.engine import Observation
+from verbgym.envs.text.kernels import PLAYING, WAIT, WON
+from verbgym.envs.text.spaces import AvailableActions, observation_space, unshare
+from verbgym.envs.wrapping import callers, timed_out
 
 
 class TextEnv(TextEnvBase, gym.Env[Any, Any]):
@@ -44,6 +46,8 @@ class TextEnv(TextEnvBase, gym.Env[Any, Any]):
     ) -> tuple[Observation, dict[str, Any]]:
         """Start a random task, or `options["task"]`."""
         super().reset(seed=seed)
+        outermost = next(iter(callers()), None)
+        unshare(self._meet(callers()), outermost)
         for option in options or ():
             check_choice("reset option", option, ["task"])
         task = self._check_task(options["task"]) if options else self._draw_task(self.np_random)
@@ -55,13 +59,16 @@ class TextEnv(TextEnvBase, gym.Env[Any, Any]):
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         """Run one action, given by its index or its text."""
         self._require_reset()
-        self._choice[0] = self._index(0, action)
+        index = self._index(0, action)
+        late = self._steps >= self.surroundings.horizon and timed_out(callers())
+        self._choice[0] = WAIT if late and index < self._available else index
         self._engine.step(self._choice)
         return self._report()
 
     def _report(self) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        task, _, score, gain, outcome, won, invalid, triplets, actions = self._engine.episodes.item(0)
-        self.action_space.available = actions
+        task, steps, score, gain, outcome, won, invalid, triplets, actions = self._engine.episodes.item(0)
+        self._steps = steps
+        self.action_space.available = self._available = actions
         obs = self._engine.observe(0)
         info = {
             "instruction": self._instructions[task],
@@ -88,17 +95,13 @@ class TextEnv(TextEnvBase, gym.Env[Any, Any]):
         """The index of an action on the way to a win."""
         return self._expert_action(0)
 
-    def get_state(self) -> Snapshot:
-        self._require_reset()
-        return {**self._engine.get_state(), "rngs": [self.np_random.bit_generator.state]}
-
-    def set_state(self, state: Snapshot) -> tuple[Observation, dict[str, Any]]:
-        """Return to a snapshot of this env or of one like it, and give its observation and info."""
-        self._engine.set_state(state)
-        [self.np_random.bit_generator.state] = state["rngs"]
-        self._started = True
+    def load_part(self, part: Snapshot, obs: Any, info: dict[str, Any]) -> Seen:
+        self._load(part)
         obs, *_, info = self._report()
         return obs, info
+
+    def _generators(self) -> list[np.random.Generator]:
+        return [self.np_random]
 
     def render(self) -> Any:
         return self._frame(0)
@@ -109,4 +112,4 @@ class TextEnv(TextEnvBase, gym.Env[Any, Any]):
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         if self._started:
-            self.action_space.available = int(self._engine.episodes["actions"][0])
+            self.action_space.available = self._available

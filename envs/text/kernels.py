@@ -13,8 +13,8 @@ from numba.extending import register_jitable
 
 PLAYING, WON, LOST, IDLE = range(4)
 """Outcomes of an action. IDLE is PLAYING with the world unchanged, so its observation still stands."""
-SKIP, LOOK = -1, -2
-"""Choices that are not actions: leave this world alone, or only write its observation."""
+SKIP, LOOK, WAIT = -1, -2, -3
+"""Choices that are not actions: leave this world alone, only write its observation, or spend a step."""
 
 EPISODE = np.dtype(
     [
@@ -93,7 +93,7 @@ def make_step(rules: Rules, source_hash: str = "") -> Callable[..., None]:
                 episode["steps"] += 1
                 episode["gain"] = episode["won"] = 0
                 episode["invalid"] = choice >= episode["actions"]
-                if episode["invalid"] or episode["outcome"] != PLAYING:
+                if episode["invalid"] or choice == WAIT or episode["outcome"] != PLAYING:
                     continue
                 gain, outcome = play(worlds[i], actions[i, choice])
                 if outcome == IDLE:

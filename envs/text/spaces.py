@@ -1,11 +1,13 @@
 """The observation space, and action spaces whose bare `sample()` picks an available action."""
 
+import copy
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from verbgym.envs.text.tasks import TaskSet
+from verbgym.envs.wrapping import layers
 
 
 def observation_space(tasks: TaskSet, action_length: int) -> spaces.Dict:
@@ -37,6 +39,18 @@ class AvailableActions(spaces.Discrete):
     def __getstate__(self) -> dict[str, Any]:
         """No env updates a copy of the space alone, so that copy samples from all actions."""
         return {**vars(self), "available": int(self.n)}
+
+
+def unshare(env: Any, caller: Any) -> None:
+    """Give `env` a new action space if `caller` is a vector env that uses the old one for all its envs.
+
+    Gymnasium's and Stable-Baselines3's take their first env's. Left alone, it samples from all actions.
+    """
+    if getattr(caller, "num_envs", 1) > 1:
+        shared = getattr(caller, "single_action_space", None) or getattr(caller, "action_space", None)
+        if isinstance(shared, AvailableActions) and env.action_space is shared:
+            owner = next(layer for layer in layers(env) if layer.action_space is shared)
+            owner.action_space, shared.available = copy.deepcopy(shared), int(shared.n)
 
 
 class BatchedAvailableActions(spaces.MultiDiscrete):

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from verbgym.envs.errors import InputError
 from verbgym.envs.text.decoder import Decoder
 from verbgym.envs.text.domain import Domain, Player
 from verbgym.envs.text.engine import Engine
@@ -52,8 +51,6 @@ class UpstreamEngine(Engine):
         return [list(history) for history in self._histories]
 
     def _restore_worlds(self, tasks: np.ndarray, saved: Any) -> None:
-        if not isinstance(saved, list):
-            raise InputError("this snapshot comes from an env with another backend")
         self._load_worlds(tasks)
         for slot, history in enumerate(saved):
             for command in history:

@@ -12,8 +12,9 @@ from gymnasium.vector.utils import batch_space
 
 from verbgym.envs.errors import InputError, check_choice
 from verbgym.envs.registration import HORIZON
+from verbgym.envs.snapshots import Seen, Snapshot
 from verbgym.envs.text.base import METADATA, TextEnvBase
-from verbgym.envs.text.engine import Observation, Snapshot
+from verbgym.envs.text.engine import Observation
 from verbgym.envs.text.kernels import PLAYING, SKIP, WON
 from verbgym.envs.text.spaces import BatchedAvailableActions, observation_space
 
@@ -185,18 +186,13 @@ class TextVectorEnv(TextEnvBase, VectorEnv):
         """For each env, the index of an action on the way to a win."""
         return np.array([self._expert_action(slot) for slot in range(self.num_envs)])
 
-    def get_state(self) -> Snapshot:
-        self._require_reset()
-        rngs = [rng.bit_generator.state for rng in self._rngs]
-        return {**self._engine.get_state(), "rngs": rngs}
-
-    def set_state(self, state: Snapshot) -> tuple[Observation, dict[str, Any]]:
-        """Return to a snapshot of this env or of one like it, and give its observation and info."""
-        self._engine.set_state(state)
-        for rng, saved in zip(self._rngs, state["rngs"], strict=True):
-            rng.bit_generator.state = saved
-        self._ended, self._started = np.logical_or(*self._endings()), True
+    def load_part(self, part: Snapshot, obs: Any, info: dict[str, Any]) -> Seen:
+        self._load(part)
+        self._ended = np.logical_or(*self._endings())
         return self._observe(), self._info()
+
+    def _generators(self) -> list[np.random.Generator]:
+        return self._rngs
 
     def render(self) -> Any:
         return None if self.render_mode is None else tuple(map(self._frame, range(self.num_envs)))
