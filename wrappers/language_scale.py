@@ -15,7 +15,7 @@ _SAME_MODEL = 0.01  # bfloat16 moves a decile by less, and another model by far 
 
 @dataclass(frozen=True)
 class _Probes:
-    """Model-written instructions and actions in one style, and the deciles of DistilBERT's cosines for them."""
+    """Model-written instructions and actions in one style, and the deciles of DistilBERT's cosines."""
 
     instructions: Sequence[str]
     commands: str  # with commas between them
@@ -38,8 +38,8 @@ _STYLES = (
             _RECIPE.format("banana white onion", "slice the banana roast the banana chop the white onion"),
         ],
         "look, inventory, go east, go south, open fridge, close oven, open wooden door, examine table, "
-        "examine stove, examine cookbook, examine counter, examine red apple, examine purple potato, drop knife, "
-        "drop white onion, eat banana, take knife from counter, take cookbook from table, "
+        "examine stove, examine cookbook, examine counter, examine red apple, examine purple potato, "
+        "drop knife, drop white onion, eat banana, take knife from counter, take cookbook from table, "
         "take white onion from fridge, take yellow potato from counter, take red apple from counter, "
         "put knife on stove, put purple potato on table, put banana on counter, insert red apple into oven, "
         "slice banana with knife, dice purple potato with knife, cook red apple with stove",
@@ -51,9 +51,10 @@ _STYLES = (
             "put mug-93 into / on sofa-112. put plate-141 into / on dishwasher-227",
             "put book-58 into / on desk-310",
         ],
-        "walktowards bedroom-12, walktowards cabinet-208, walktowards kitchentable-231, walktowards plate-141, "
-        "walktowards plate-144, walktowards cutleryfork-262, walktowards bookshelf-105, walktowards mug-97, "
-        "walktowards waterglass-64, walktowards kitchencabinet-236, walktowards dishbowl-270, "
+        "walktowards bedroom-12, walktowards cabinet-208, walktowards kitchentable-231, "
+        "walktowards plate-141, walktowards plate-144, walktowards cutleryfork-262, walktowards mug-97, "
+        "walktowards bookshelf-105, walktowards waterglass-64, walktowards kitchencabinet-236, "
+        "walktowards dishbowl-270, "
         "walktowards cupcake-195, walktowards book-61, walktowards fridge-305, walktowards nightstand-102, "
         "walktowards cutleryknife-283, grab mug-93, grab dishbowl-271, open dishwasher-227, "
         "putback book-58 desk-310",
