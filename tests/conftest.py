@@ -1,5 +1,7 @@
+import json
 import os
 import re
+import tarfile
 from pathlib import Path
 
 import gymnasium as gym
@@ -52,3 +54,15 @@ def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("VERBGYM_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture
+def format1(tmp_path, monkeypatch):
+    """The working folder, with a copy of the files that version 0.2.0 wrote; see fixtures/format1/make.py."""
+    with tarfile.open(Path(__file__).parent / "fixtures" / "format1" / "files.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    for file in tmp_path.glob("*/*/*.json"):
+        file.write_text(file.read_text().replace("{ROOT}", json.dumps(str(tmp_path.resolve()))[1:-1]))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "examples")
+    return tmp_path
