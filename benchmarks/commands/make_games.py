@@ -31,7 +31,7 @@ def command(
     Args:
         out: The file to write, ending in .json.gz or .json.
         count: How many games to make from consecutive seeds; 100 unless --seeds is given.
-        first_seed: Where those seeds begin; 0 if not given.
+        first_seed: Where those seeds begin; 0 if not given. Give each held-out set a range of its own.
         seeds: The seed of each game, in place of --count and --first-seed.
         recipe: How many ingredients the recipe has.
         take: How many of them must be found.
@@ -80,7 +80,7 @@ def _check_settings(settings: dict[str, Any]) -> None:
 
 
 def _check_out(out: Path, force: bool) -> None:
-    from verbgym.envs.cooking.game_files import SET_SUFFIXES
+    from verbgym.envs.cooking.paths import SET_SUFFIXES
 
     if not out.name.lower().endswith(SET_SUFFIXES) or out.is_dir():
         raise InputError(f"{out}: --out must name a file that ends in .json.gz or .json")

@@ -16,7 +16,7 @@ _TRAITS_OF_KIND = {
     "door": {"open", "closed"},
     "container": {"open", "closed", "roasts", "grills"},
     "supporter": {"fries"},
-    "portable": {"sharp", *_FOOD},
+    "portable": {"sharp", "uncookable", *_FOOD},
 }
 _EXCLUSIVE = [
     {"open", "closed"},
@@ -59,7 +59,9 @@ def _check_names(game: Game) -> None:
 
 def _check_traits(game: Game) -> None:
     _need(game.traits.get(PLAYER) == [], "it has no player")
-    _need(game.traits.get("meal") == ["edible", "portable"], "it has no meal to prepare")
+    _need(
+        {*game.traits.get("meal", ())} - {"uncookable"} == {"edible", "portable"}, "it has no meal to prepare"
+    )
     _need(len(game.having("kitchen")) == 1, "it needs exactly one kitchen")
     for name, own in game.traits.items():
         _need(name == PLAYER or _go_together(own), f"the {name} cannot be {' and '.join(own) or 'nothing'}")

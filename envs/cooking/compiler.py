@@ -3,12 +3,14 @@
 import hashlib
 import json
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from verbgym.envs.cooking.game import Game, from_textworld
-from verbgym.envs.cooking.game_files import MAX_BYTES, json_file
+from verbgym.envs.cooking.game_files import MAX_BYTES
 from verbgym.envs.cooking.generator import TEXTWORLD_LOCK, make_textworld_game, textworld
+from verbgym.envs.cooking.paths import json_file
 from verbgym.envs.cooking.story import MAX_STORY_BYTES, check_story
 from verbgym.envs.errors import InputError
 from verbgym.envs.files import blaming, cache_dir, read_bytes, read_json, replacing
@@ -20,7 +22,7 @@ def story_file(game: Game) -> Path:
         path = _cache_path(json.dumps(vars(game), sort_keys=True).encode())
         if not path.exists():
             data = make_textworld_game(game.origin["settings"], game.origin["seed"]).serialize()
-            if from_textworld(data, {}) != game:
+            if replace(from_textworld(data, {}), recipe=game.recipe) != game:  # a user may reword it
                 raise InputError(f"TextWorld {textworld.__version__} makes another game of {game.origin}")
             _store(path, data, _compile(data))
         return path

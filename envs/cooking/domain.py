@@ -6,11 +6,12 @@ from numbers import Integral
 from typing import Any
 
 from verbgym.envs.cooking.expert import expert
-from verbgym.envs.cooking.game_files import MAX_GAMES, read_games
+from verbgym.envs.cooking.game_files import MAX_GAMES, read_splits
 from verbgym.envs.cooking.levels import extra_training_games, shipped_games
 from verbgym.envs.cooking.rules import RULES
 from verbgym.envs.cooking.tasks import pack_games
 from verbgym.envs.errors import InputError
+from verbgym.envs.task_files import splits_left_out
 from verbgym.envs.text.domain import Domain, Player
 from verbgym.envs.text.tasks import TaskSet
 
@@ -19,8 +20,8 @@ def load_tasks(level: str, games: Any = None, train_games: int | None = None) ->
     """The level's games, with `train_games` of them for training; or a user's own `games`."""
     if games is not None:
         if train_games is not None:
-            raise InputError("give games or train_games, not both: your own games are one unsplit list")
-        return pack_games({"train": read_games(games)})
+            raise InputError("give games or train_games, not both: your own games are all played")
+        return pack_games(read_splits(games), splits_left_out("games", games))
     if train_games is not None and not (isinstance(train_games, Integral) and 1 <= train_games <= MAX_GAMES):
         raise InputError(f"train_games must be a whole number from 1 to {MAX_GAMES:,}, not {train_games!r}")
     return dict(_load_level(level, train_games))

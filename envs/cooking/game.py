@@ -60,10 +60,13 @@ class Game:
 
 def from_textworld(data: dict[str, Any], origin: dict[str, Any]) -> Game:
     """Read the `world`, `infos` and `metadata` of `textworld.Game.serialize()`."""
-    infos, metadata = dict(data["infos"]), data["metadata"]
+    infos = dict(data["infos"])
+    metadata = data.get("extras", {}) | data["metadata"]  # games of 2019 keep their recipe in `extras`
     names = _read_names(infos)
     traits = {name: list(_TRAITS_OF_TYPE[infos[key]["type"]]) for key, name in names.items()}
     names["I"] = PLAYER
+    if _meal_is_uncookable(data):
+        traits["meal"].append("uncookable")
 
     places, doors, bearings, needed = {}, {}, [], {}
     for fact in data["world"]:
@@ -101,6 +104,11 @@ def from_textworld(data: dict[str, Any], origin: dict[str, Any]) -> Game:
         max_score=metadata["max_score"],
         origin=origin,
     )
+
+
+def _meal_is_uncookable(data: dict[str, Any]) -> bool:
+    """The rules of the 2019 competition never make the meal `raw`, so they offer no command to cook it."""
+    return "KB" in data and "raw(meal)" not in data["KB"]["logic"]
 
 
 def _read_names(infos: dict[str, Any]) -> dict[str, str]:

@@ -2,32 +2,74 @@
 
 import gzip
 import json
-import os
-from collections.abc import Iterable, Sequence
+import warnings
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from verbgym.envs.cooking.checks import check_game
 from verbgym.envs.cooking.game import Game, from_textworld
+from verbgym.envs.cooking.paths import game_files, is_story, json_file
 from verbgym.envs.cooking.story import MAX_STORY_BYTES, check_story
+from verbgym.envs.cooking.tasks import game_key
 from verbgym.envs.errors import InputError
-from verbgym.envs.files import blaming, read_bytes, read_json, replacing
+from verbgym.envs.files import blaming, printable, read_bytes, read_json, replacing
+from verbgym.envs.task_files import by_split
 
 FORMAT, VERSION = "verbgym-cooking-games", 1
-SET_SUFFIXES = (".json", ".json.gz")
 MAX_GAMES = 20_000
 MAX_BYTES = 128 * 2**20  # of one JSON file, unzipped
 
+_Found = list[tuple[Game, Path]]
+
 
 def read_games(paths: Any) -> list[Game]:
-    """The games of a path or of a list of paths, in that order. A folder gives its files, sorted by name."""
-    games: list[Game] = []
+    """Read the games of a path or of a list of paths, in that order."""
+    return [game for game, _ in _read_files(paths, {})]
+
+
+def read_splits(games: Any) -> dict[str, list[Game]]:
+    """Read a value of `games=`, so that no training game is in another split.
+
+    Raises:
+        InputError: A held-out set has a training game. Small games from different seeds can be equal by
+            chance, and those are only left out, with a warning.
+    """
     spellings: dict[str, str] = {}
-    for path in _game_files(paths):
+    splits = by_split("games", games, lambda paths: _read_files(paths, spellings))
+    train = splits.pop("train")
+    trained = defaultdict(list)
+    for game, path in train if splits else ():
+        trained[game_key(game)].append((game, path))
+    held_out = {split: _hold_out(split, own, trained) for split, own in splits.items()}
+    return {"train": [game for game, _ in train], **held_out}
+
+
+def _hold_out(split: str, games: _Found, trained: Mapping[str, _Found]) -> list[Game]:
+    twins = [trained.get(game_key(game), []) for game, _ in games]
+    kept = [game for (game, _), own in zip(games, twins, strict=True) if not own]
+    for (game, path), own in zip(games, twins, strict=True):
+        for twin, trained_path in own:
+            seeds = game.origin.get("seed"), twin.origin.get("seed")
+            if not kept or type(seeds[0]) is not type(seeds[1]) or seeds[0] == seeds[1]:
+                raise InputError(
+                    printable(f"the {split} game in {path} is also a training game in {trained_path}. ")
+                    + "`verbgym make-games` always begins at seed 0: give each set its own --first-seed"
+                )
+    if len(kept) < len(games):
+        left_out = f"{len(games) - len(kept):,} of the {len(games):,} {split} games are left out"
+        warnings.warn(f"{left_out}: other seeds made the same games for train", stacklevel=1)
+    return kept
+
+
+def _read_files(paths: Any, spellings: dict[str, str]) -> _Found:
+    games: _Found = []
+    for path in game_files(paths):
         with blaming(path):
-            new = _read_story(path) if _is_story(path) else _read_json_games(path)
-            games += new
+            new = _read_story(path) if is_story(path) else _read_json_games(path)
+            games += [(game, path) for game in new]
             if len(games) > MAX_GAMES:
                 raise ValueError(f"it takes the list over the limit of {MAX_GAMES:,} games")
             for name in (name for game in new for name in game.traits):
@@ -43,58 +85,12 @@ def write_games(path: Path, games: Sequence[Game]) -> None:
         partial.write_bytes(gzip.compress(data, mtime=0) if path.suffix.lower() == ".gz" else data)
 
 
-def json_file(path: Path) -> Path:
-    """The `.json` file of a `.z8` or `.json` game."""
-    if not _is_story(path):
-        return path
-    for suffix in (".json", ".JSON"):
-        if path.with_suffix(suffix).is_file():
-            return path.with_suffix(suffix)
-    raise ValueError(f"{path.stem}.json, which tw-make writes beside it, is missing")
-
-
-def _is_story(path: Path) -> bool:
-    return path.suffix.lower() == ".z8"
-
-
-def _game_files(paths: Any) -> list[Path]:
-    """One file for each game or set: the `.z8` where its `.json` is named too."""
-    given = [paths] if isinstance(paths, str | bytes) or not isinstance(paths, Iterable) else paths
-    given = sorted(given, key=str) if isinstance(given, set | frozenset) else list(given)
-    if not given:
-        raise InputError("games is an empty list")
-    files: dict[Path, Path] = {}
-    for path in (file for one in given for file in _expand(one)):
-        key = path.with_suffix("")
-        if key not in files or _is_story(path):
-            files[key] = path
-    return list(files.values())
-
-
-def _expand(given: Any) -> list[Path]:
-    if not isinstance(given, str | os.PathLike) or given == "":
-        raise InputError(f"games takes a path or a list of paths, not {given!r:.80}")
-    with blaming(Path(given)):
-        path, suffixes = Path(given).expanduser().absolute(), (".z8", *SET_SUFFIXES)
-    with blaming(path):
-        if path.is_dir():
-            names = sorted(file.name for file in path.iterdir() if file.name[0] != "." and not file.is_dir())
-            if files := [path / name for name in names if name.lower().endswith(suffixes)]:
-                return files
-            raise ValueError("the folder has no .z8, .json or .json.gz file")
-        if not path.is_file():
-            raise ValueError("no such file or folder")
-        if not path.name.lower().endswith(suffixes):
-            raise ValueError("it is not a .z8, .json or .json.gz file")
-    return [path]
-
-
 def _read_story(path: Path) -> list[Game]:
     story, partner = read_bytes(path, MAX_STORY_BYTES), json_file(path)
     with blaming(partner):
         game = _textworld_game(read_json(partner, MAX_BYTES), partner)
     check_story(story, game)
-    return [replace(game, origin={"path": str(path)})]
+    return [replace(game, origin=game.origin | {"path": str(path)})]
 
 
 def _read_json_games(path: Path) -> list[Game]:
@@ -119,9 +115,9 @@ def _read_json_games(path: Path) -> list[Game]:
 def _textworld_game(data: Any, path: Path) -> Game:
     if not isinstance(data, dict) or not {"world", "infos"} <= data.keys():
         raise ValueError("it is neither a TextWorld game nor a game set")
-    if not {"recipe", "ingredients"} <= data.get("metadata", {}).keys():
+    if "ingredients" not in data.get("metadata", {}):
         raise ValueError("it is not a cooking game; make one with `tw-make tw-cooking`")
-    game = from_textworld(data, {"path": str(path)})
+    game = from_textworld(data, {"path": str(path), "seed": data["metadata"].get("seeds")})
     check_game(game)
     if (paid := sum(quest["reward"] for quest in data["quests"])) != game.max_score:
         raise ValueError(f"its max_score is {game.max_score}, but its quests pay {paid}")

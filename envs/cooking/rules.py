@@ -26,11 +26,11 @@ OPEN = SYMBOLS.index("open")
 # A thing's traits are bits. The first ones are the states that triplets show.
 TRAITS = (*STATES, "cooked", "needs_cooking", "edible", "drinkable", "sharp", "fries", "roasts", "grills",
           "portable", "container", "supporter", "room", "door", "kitchen", "ingredient", "first_ingredient",
-          "unpaid")
+          "unpaid", "uncookable")
 (OPENED, CLOSED, RAW, UNCUT, SLICED, DICED, CHOPPED, FRIED, ROASTED, GRILLED, BURNED, CONSUMED,
  COOKED, NEEDS_COOKING, EDIBLE, DRINKABLE, SHARP, FRIES, ROASTS, GRILLS,
- PORTABLE, CONTAINER, SUPPORTER, ROOM, DOOR, KITCHEN, INGREDIENT, FIRST_INGREDIENT, UNPAID) = (
-    1 << bit for bit in range(len(TRAITS)))
+ PORTABLE, CONTAINER, SUPPORTER, ROOM, DOOR, KITCHEN, INGREDIENT, FIRST_INGREDIENT, UNPAID,
+ UNCOOKABLE) = (1 << bit for bit in range(len(TRAITS)))
 # fmt: on
 SHOWN = (1 << len(STATES)) - 1
 COOKINGS = FRIED | ROASTED | GRILLED
@@ -243,7 +243,7 @@ def prepare(world: World) -> int:
             release(world, i, NOWHERE)
     meal = world[find(world, MEAL)]
     meal["place"] = PLAYER
-    meal["traits"] |= RAW
+    meal["traits"] |= 0 if meal["traits"] & UNCOOKABLE else RAW
     player["slots"] = max(player["slots"] + 1, min(slots, 1))
     return 1
 

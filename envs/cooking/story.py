@@ -26,9 +26,11 @@ def check_story(story: bytes, game: Game) -> None:
         raise ValueError("it is corrupt: its checksum is wrong")
     if not _is_laid_out_by_inform(story):
         raise ValueError("it is corrupt: its header points to the wrong places")
-    for name in game.traits:
+    for name, traits in game.traits.items():
+        if name == PLAYER or "room" in traits:  # older games have no rooms in their dictionary
+            continue
         word = name.lower().split()[0]
-        if name != PLAYER and re.fullmatch("[a-z]+", word) and _dictionary_entry(word) not in story:
+        if re.fullmatch("[a-z]+", word) and _dictionary_entry(word) not in story:
             raise ValueError(f"it is not the game in its .json file: it has no {name}")
 
 

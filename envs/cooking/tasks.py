@@ -6,19 +6,36 @@ import numpy as np
 
 from verbgym.envs.cooking import rules
 from verbgym.envs.cooking.game import PLAYER, Game
-from verbgym.envs.text.tasks import Task, TaskSet, pack_splits
+from verbgym.envs.text.tasks import Task, TaskSet, content_key, pack_splits
 from verbgym.envs.text.vocabulary import Vocabulary, split_symbols
 
 _BITS = {trait: 1 << bit for bit, trait in enumerate(rules.TRAITS)}
+_GAME_WORDS = [*rules.SYMBOLS[rules.CHOP :], *rules.STATES, "fry", "roast", "grill"]
 
 
-def pack_games(splits: Mapping[str, Sequence[Game]]) -> dict[str, TaskSet]:
-    games = [game for games in splits.values() for game in games]
-    names = {name for game in games for name in game.traits}
-    words = {word for game in games for word in _instruction(game)}
+def pack_games(
+    splits: Mapping[str, Sequence[Game]], absent: Mapping[str, str] | None = None
+) -> dict[str, TaskSet]:
+    """Turn the games of each split into tasks with one vocabulary. `absent` is that of `pack_splits`."""
+    names = {name for games in splits.values() for game in games for name in game.traits}
+    texts = {split: [_instruction(game) for game in games] for split, games in splits.items()}
+    words = {word for instructions in texts.values() for words in instructions for word in words}
     vocabulary = Vocabulary.build(rules.SYMBOLS, words | {name.lower() for name in names}, rules.RELATIONS)
-    tasks = {split: [_task(game, vocabulary) for game in games] for split, games in splits.items()}
-    return pack_splits(tasks, vocabulary, {name.lower(): name for name in names if name != name.lower()})
+    tasks = {
+        split: [_task(game, text, vocabulary) for game, text in zip(games, texts[split], strict=True)]
+        for split, games in splits.items()
+    }
+    spellings = {name.lower(): name for name in names if name != name.lower()}
+    return pack_splits(tasks, vocabulary, spellings, absent)
+
+
+def game_key(game: Game) -> str:
+    """Digest a game's world and recipe, but for the letter case and the spacing of the recipe's text."""
+    traits, recipe = (
+        {name: sorted(own) for name, own in game.traits.items()},
+        "".join(game.recipe.lower().split()),
+    )
+    return content_key(recipe, game.ingredients, traits, game.places, game.exits, game.capacity)
 
 
 def thing_order(game: Game) -> list[str]:
@@ -36,10 +53,10 @@ def starting_slots(game: Game) -> int:
 
 
 def _instruction(game: Game) -> list[str]:
-    return split_symbols(f"your goal is: {game.recipe}", game.traits)
+    return split_symbols(f"your goal is: {game.recipe}", [*_GAME_WORDS, *map(str.lower, game.traits)])
 
 
-def _task(game: Game, vocabulary: Vocabulary) -> Task:
+def _task(game: Game, instruction: Sequence[str], vocabulary: Vocabulary) -> Task:
     index = {name: i for i, name in enumerate(thing_order(game))}
     traits = {name: sum(_BITS[trait] for trait in own) for name, own in game.traits.items()}
     wants = {}
@@ -58,11 +75,12 @@ def _task(game: Game, vocabulary: Vocabulary) -> Task:
     start[rules.PLAYER]["capacity"], start[rules.PLAYER]["slots"] = game.capacity, starting_slots(game)
     return Task(
         start=start,
-        instruction=_instruction(game),
+        instruction=instruction,
         max_score=game.max_score,
         max_triplets=_most_triplets(game, traits),
         max_actions=max(_most_actions(game, traits, room) for room in game.having("room")),
         source=game,
+        key=game_key(game),
     )
 
 

@@ -50,7 +50,8 @@ class TextWorldPlayer:
         return [(a.lower(), b.lower(), relation) for *_, a, b, relation in sorted(self._ranked_triplets())]
 
     def actions(self) -> Sequence[Sequence[str]]:
-        commands = (split_symbols(command, self._order) for command in sorted(self._valid_actions()))
+        listed = {*self._valid_actions(), "inventory"}  # older games obey it, but do not list it
+        commands = (split_symbols(command, self._order) for command in sorted(listed))
         return [[symbol.lower() for symbol in command] for command in commands]
 
     def close(self) -> None:

@@ -10,12 +10,13 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from verbgym.envs.errors import InputError, check_choice, require_extra
+from verbgym.envs.files import printable
+from verbgym.envs.registration import SPLITS
 from verbgym.envs.snapshots import Restorable, Snapshot
 from verbgym.envs.text.decoder import Decoder, find_command
 from verbgym.envs.text.domain import Domain
 from verbgym.envs.text.engine import FastEngine
 from verbgym.envs.text.rendering import render_text
-from verbgym.envs.text.tasks import SPLITS
 from verbgym.envs.text.upstream import UpstreamEngine
 from verbgym.envs.text.vocabulary import AGENT
 
@@ -66,7 +67,7 @@ class TextEnvBase(Restorable):
         splits = self._domain.load_tasks(level, **task_options)
         self._tasks = splits.get(split, splits["train"])
         if not self._tasks:
-            raise InputError(f"{task_options} gives too few goals for a {split} split apart from train")
+            raise InputError(printable(f"there is no {split} split: {self._tasks.why_empty}"))
         self._engine = (FastEngine if backend == "fast" else UpstreamEngine)(self._domain, self._tasks, size)
         self._decoder = Decoder(self._tasks, self._domain.action_length)
         self._sparse, self._strict = reward == "sparse", on_invalid == "raise"
@@ -75,8 +76,10 @@ class TextEnvBase(Restorable):
         self.render_mode = render_mode
         self.vocabulary = self._tasks.vocabulary
         self.num_tasks = len(self._tasks)
-        self.splits = tuple(splits)
-        """The splits that differ. A user's own games are one list, so only `train`."""
+        self.splits = tuple(name for name, tasks in splits.items() if tasks)
+        """`train`, and the splits that are held out from it. An unsplit list of tasks has only `train`."""
+        self.task_keys = tuple(task.key for task in self._tasks.tasks)
+        """For each task, a digest of its content. Another env's task with the same key is the same task."""
 
     def save_part(self) -> Snapshot:
         self._require_reset()

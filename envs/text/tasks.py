@@ -1,5 +1,7 @@
 """A domain's tasks, in the arrays that the engine plays."""
 
+import hashlib
+import json
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,8 +11,6 @@ from typing import Any, Self
 import numpy as np
 
 from verbgym.envs.text.vocabulary import Vocabulary
-
-SPLITS = ("train", "valid", "test", "unseen")
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,13 @@ class Task:
     """No reachable state has more actions."""
     source: Any
     """What the task was made from. The domain's expert and upstream player read it."""
+    key: str = ""
+    """The task's `content_key`, equal for equal tasks whatever their files, splits and vocabularies."""
+
+
+def content_key(*parts: Any) -> str:
+    """Digest the plain data that defines a task. The order of a dict's keys makes no difference."""
+    return hashlib.blake2b(json.dumps(parts, sort_keys=True).encode(), digest_size=12).hexdigest()
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +48,8 @@ class TaskSet:
     max_actions: int
     spellings: Mapping[str, str] = field(default_factory=dict)
     """Symbols that commands spell in another letter case."""
+    why_empty: str = ""
+    """If the split has no tasks, what to tell a user who asks for it."""
 
     @cached_property
     def fingerprint(self) -> int:
@@ -57,14 +66,17 @@ class TaskSet:
 
 
 def pack_splits(
-    splits: Mapping[str, Sequence[Task]], vocabulary: Vocabulary, spellings: Mapping[str, str] | None = None
+    splits: Mapping[str, Sequence[Task]],
+    vocabulary: Vocabulary,
+    spellings: Mapping[str, str] | None = None,
+    absent: Mapping[str, str] | None = None,
 ) -> dict[str, TaskSet]:
-    """Pad the tasks of all splits to common shapes."""
+    """Pad the tasks of all splits to common shapes. `absent` names the splits that do not exist, and why."""
     everything = [task for tasks in splits.values() for task in tasks]
     entities = max(len(task.start) for task in everything)
     length = max(len(task.instruction) for task in everything)
 
-    def pack(tasks: Sequence[Task]) -> TaskSet:
+    def pack(tasks: Sequence[Task], why_empty: str = "") -> TaskSet:
         starts = np.zeros((len(tasks), entities), everything[0].start.dtype)
         instructions = np.zeros((len(tasks), length), np.int16)
         for task, start, instruction in zip(tasks, starts, instructions, strict=True):
@@ -79,6 +91,8 @@ def pack_splits(
             max_triplets=max(task.max_triplets for task in everything),
             max_actions=max(task.max_actions for task in everything),
             spellings=spellings or {},
+            why_empty=why_empty,
         )
 
-    return {split: pack(tasks) for split, tasks in splits.items()}
+    packed = {split: pack(tasks) for split, tasks in splits.items()}
+    return packed | {split: pack([], why) for split, why in (absent or {}).items()}

@@ -1,13 +1,15 @@
 """Symbols: the strings behind the integers of an observation."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
 
 from verbgym.envs.errors import InputError
+from verbgym.envs.files import printable
 
 PAD = 0
 AGENT = 1
@@ -16,6 +18,12 @@ STATE_RELATION = "is"
 """In every domain, the relation whose object is a state, such as `open`, and not an entity."""
 FULL_STOP = "."
 MAX_SYMBOLS = np.iinfo(np.int16).max
+
+_PIECE = re.compile(r"[^\W_]+|\S")  # a run of letters and digits, or one other character
+_WORD = re.compile(r"[^\s.]+|\.")
+_CLOSING = re.compile(r"[.,;:!?)\]}…”\u2019»]|['\-/]\w|[\"'*_`]+[.,;:!?)]")
+_OPENING = re.compile(r"(?:[(\[{“\u2018«¿¡]|\w[\-/])$")
+_QUOTES = "\"'*_`"
 
 
 class Frozen(tuple):
@@ -45,12 +53,53 @@ class Vocabulary(Frozen):
         return {symbol: i for i, symbol in enumerate(self)}
 
     def join(self, symbols: Iterable[int]) -> str:
-        """The text of a row of symbol ids."""
-        return " ".join(self[i] for i in symbols if i != PAD).replace(f" {FULL_STOP}", FULL_STOP)
+        """Spell a row of symbol ids as text, with no space between a word and its punctuation."""
+        text, glued, quoted = "", True, False
+        for symbol in (self[i] for i in symbols if i != PAD):
+            if not symbol.strip(_QUOTES):  # the same marks open and close
+                text += symbol if glued or quoted else f" {symbol}"
+                glued = quoted = not quoted
+            else:
+                closes = _CLOSING.match(symbol)
+                text += symbol if glued or closes else f" {symbol}"
+                glued, quoted = (
+                    bool(_OPENING.search(symbol)),
+                    quoted and not (closes and symbol[0] in _QUOTES),
+                )
+        return text
 
 
 def split_symbols(text: str, names: Iterable[str]) -> list[str]:
-    """Cut `text` into words and full stops, keeping each of `names` whole."""
-    phrases = sorted((name for name in names if " " in name), key=len, reverse=True)
-    whole_names = [rf"{re.escape(name)}(?![^\s.])" for name in phrases if name in text]
-    return re.findall("|".join([*whole_names, r"[^\s.]+", r"\."]), text)
+    """Cut `text` into symbols: `names` as they are spelt there, full stops, and the words between them.
+
+    A name is found in any letter case, with any spacing, and whatever punctuation is beside it. Of names that
+    begin at the same place, the longest counts. Control codes are escaped.
+
+    Example:
+        >>> split_symbols("Cut it (the Red  Potato).", ["red potato"])
+        ['Cut', 'it', '(the', 'red potato', ')', '.']
+    """
+    text = unicodedata.normalize("NFC", text)
+    by_pieces = {pieces: name for name in names if (pieces := _pieces(name))}
+    firsts, longest = {pieces[0] for pieces in by_pieces}, max(map(len, by_pieces), default=0)
+    found = list(_PIECE.finditer(text))
+    folded = tuple(piece[0].casefold() for piece in found)
+    symbols, done = [], 0
+    for i, piece in enumerate(found):
+        if folded[i] in firsts and piece.start() >= done:
+            for end in range(min(i + longest, len(found)), i, -1):
+                if name := by_pieces.get(folded[i:end]):
+                    symbols += [*_words(text[done : piece.start()]), name]
+                    done = found[end - 1].end()
+                    break
+    return [*symbols, *_words(text[done:])]
+
+
+@lru_cache(maxsize=MAX_SYMBOLS)
+def _pieces(name: str) -> tuple[str, ...]:
+    return tuple(piece.casefold() for piece in _PIECE.findall(unicodedata.normalize("NFC", name)))
+
+
+@lru_cache(maxsize=1024)
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(_WORD.findall(printable(" ".join(text.split()))))

@@ -1,20 +1,23 @@
 """The tidying domain, as the shared env sees it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from numbers import Integral
+from typing import Any
 
 from verbgym.envs.errors import InputError
+from verbgym.envs.files import printable
+from verbgym.envs.task_files import by_split, splits_left_out
 from verbgym.envs.text.domain import Domain
 from verbgym.envs.text.tasks import TaskSet
 from verbgym.envs.tidying.executor import load_executor
 from verbgym.envs.tidying.expert import expert
-from verbgym.envs.tidying.files import Location, read_scenes
+from verbgym.envs.tidying.files import read_scenes
 from verbgym.envs.tidying.generator import generate_apartment
-from verbgym.envs.tidying.goals import TRAIN_TASKS, deal_chores
+from verbgym.envs.tidying.goals import TRAIN_TASKS, count_seen, deal_apart, deal_goals, shared_scene
 from verbgym.envs.tidying.rules import RULES
 from verbgym.envs.tidying.scene import Scene, from_graph
-from verbgym.envs.tidying.tasks import pack_chores
+from verbgym.envs.tidying.tasks import pack_rearrangements
 
 GOALS = {"D1": 1, "D2": 2}
 MAX_TASKS = 100_000
@@ -22,16 +25,21 @@ APARTMENTS = 28
 """Twenty for train, valid and test, and eight for unseen."""
 
 
-def load_tasks(
-    level: str, scenes: Location | Iterable[Location] | None = None, train_games: int | None = None
-) -> dict[str, TaskSet]:
+def load_tasks(level: str, scenes: Any = None, train_games: int | None = None) -> dict[str, TaskSet]:
     """The level's tasks in generated apartments or a user's `scenes`, with `train_games` for training."""
     train_games = TRAIN_TASKS if train_games is None else train_games
     if not (isinstance(train_games, Integral) and 1 <= train_games <= MAX_TASKS):
         raise InputError(f"train_games must be a whole number from 1 to {MAX_TASKS:,}, not {train_games!r}")
     if scenes is None:
         return _generated_tasks(level, train_games)
-    return _tasks(read_scenes(scenes), level, train_games)
+    splits = by_split("scenes", scenes, lambda paths: read_scenes(paths, GOALS[level]))
+    if not isinstance(scenes, Mapping):
+        return _tasks(splits["train"], level, train_games)
+    held_out = [scene for split, own in splits.items() if split != "train" for scene in own]
+    if shared := shared_scene(splits["train"], held_out):
+        raise InputError(printable(f"{shared}. To hold out other goals in the same scenes, give one list"))
+    dealt = deal_apart(splits, GOALS[level], train_games)
+    return pack_rearrangements(splits["train"] + held_out, dealt, splits_left_out("scenes", scenes))
 
 
 @lru_cache(maxsize=8)
@@ -41,7 +49,17 @@ def _generated_tasks(level: str, train_games: int) -> dict[str, TaskSet]:
 
 
 def _tasks(scenes: Sequence[Scene], level: str, train_games: int) -> dict[str, TaskSet]:
-    return pack_chores(scenes, deal_chores(scenes, GOALS[level], train_games))
+    dealt, seen = deal_goals(scenes, GOALS[level], train_games), count_seen(scenes)
+    absent = {
+        split: f"{scenes[0].origin} has too few goals to hold any out" for split in dealt if not dealt[split]
+    }
+    if not seen:
+        absent["unseen"] = (
+            f"it needs an apartment that is not trained on, and {scenes[0].origin} is the only one"
+        )
+    elif shared := shared_scene(scenes[:seen], scenes[seen:]):
+        absent["unseen"] = shared
+    return pack_rearrangements(scenes, dealt, absent)
 
 
 TIDYING = Domain(

@@ -1,4 +1,4 @@
-"""Plays a chore on the graph executor of the `virtualhome` package. None of our rules run here."""
+"""Plays a rearrangement on the graph executor of the `virtualhome` package. None of our rules run here."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -12,7 +12,7 @@ from typing import Any
 from verbgym.envs.errors import MissingExtraError
 from verbgym.envs.text.domain import Player, Triplet
 from verbgym.envs.text.kernels import PLAYING, WON
-from verbgym.envs.tidying.goals import Chore
+from verbgym.envs.tidying.goals import Rearrangement
 from verbgym.envs.tidying.rules import GRAB_POINTS, PLACE_POINTS, REACH_POINTS
 from verbgym.envs.tidying.scene import CHARACTER, PROPERTIES
 
@@ -20,7 +20,7 @@ _PACKAGE = "verbgym_evolving_graph"
 _RANKS = {"room": 0, CHARACTER: 1, "state": 2, "screen": 3, "container": 3, "surface": 3, "item": 4}
 
 
-def load_executor() -> Callable[[Chore], Player]:
+def load_executor() -> Callable[[Rearrangement], Player]:
     """Import the executor's folder by its path.
 
     No `__init__` may run: the package's fails, and the folder's seeds the global `random`.
@@ -35,9 +35,9 @@ def load_executor() -> Callable[[Chore], Player]:
 
 
 class ExecutorPlayer:
-    def __init__(self, upstream: Any, chore: Chore) -> None:
-        self._upstream, self._chore = upstream, chore
-        self._roles = {CHARACTER: CHARACTER, **chore.scene.roles}
+    def __init__(self, upstream: Any, rearrangement: Rearrangement) -> None:
+        self._upstream, self._rearrangement = upstream, rearrangement
+        self._roles = {CHARACTER: CHARACTER, **rearrangement.scene.roles}
         self._names = list(self._roles)
         self._ids = {name: i for i, name in enumerate(self._names)}
         graph = upstream.EnvironmentGraph(self._graph())
@@ -48,7 +48,7 @@ class ExecutorPlayer:
         self._triplets = self._read_triplets()
 
     def _graph(self) -> dict[str, Any]:
-        scene = self._chore.scene
+        scene = self._rearrangement.scene
         nodes = [
             {
                 "id": self._ids[name],
@@ -60,7 +60,10 @@ class ExecutorPlayer:
             for name, role in self._roles.items()
         ]
         edges = [(name, "INSIDE", room) for name, room in scene.rooms.items()]
-        edges += [(CHARACTER, "INSIDE", self._chore.start_room), *((a, "FACING", b) for a, b in scene.facing)]
+        edges += [
+            (CHARACTER, "INSIDE", self._rearrangement.start_room),
+            *((a, "FACING", b) for a, b in scene.facing),
+        ]
         for item, parent in scene.parents.items():
             relation = "INSIDE" if self._roles[parent] == "container" else "ON"
             edges += [(item, relation, parent), (item, "CLOSE", parent), (parent, "CLOSE", item)]
@@ -91,7 +94,7 @@ class ExecutorPlayer:
         return self._judge(set(self._triplets))
 
     def _judge(self, facts: set[Triplet]) -> tuple[int, int]:
-        goals = self._chore.goals
+        goals = self._rearrangement.goals
         placed = [item for item, target in goals if {(item, target, "inside"), (item, target, "on")} & facts]
         earned = {(item, PLACE_POINTS) for item in placed}
         for relation, points in [("close", REACH_POINTS), ("holds", GRAB_POINTS)]:
@@ -126,7 +129,7 @@ class ExecutorPlayer:
     def _candidates(self) -> Iterator[tuple[str, ...]]:
         """The commands of the task's grammar. The executor would also put anything on anything."""
         held = [item for _, item, relation in self._triplets if relation == "holds"]
-        for name, role in self._chore.scene.roles.items():
+        for name, role in self._rearrangement.scene.roles.items():
             if role != "screen" and name not in held:
                 yield "walktowards", name
             if role == "item":

@@ -8,7 +8,7 @@ from collections import Counter
 from typing import Any
 
 from verbgym.envs.errors import InputError
-from verbgym.envs.tidying.dice import Dice
+from verbgym.envs.stable_random import StableRandom
 from verbgym.envs.tidying.scene import PROPERTIES, ROLES
 
 # For each room, the equally likely numbers of each class in it.
@@ -63,19 +63,19 @@ def generate_apartment(seed: int, scale: int = 1) -> dict[str, Any]:
     """A graph that `json.dump` saves for `scenes=`. It has `scale` times the usual rooms and contents."""
     if scale < 1:
         raise InputError(f"scale must be at least 1, not {scale}")
-    dice = Dice(f"apartment {seed}")
-    builder = _Builder(dice)
+    rng = StableRandom(f"apartment {seed}")
+    builder = _Builder(rng)
     for _ in range(scale):
-        for kind, pieces in _plan(dice):
+        for kind, pieces in _plan(rng):
             builder.add_room(kind, pieces)
     return {"nodes": builder.nodes, "edges": builder.edges}
 
 
-def _plan(dice: Dice) -> list[tuple[str, list[_Piece]]]:
+def _plan(rng: StableRandom) -> list[tuple[str, list[_Piece]]]:
     """Furnish rooms until their totals are like those of a real apartment."""
     while True:
-        kinds = [*_FURNISHINGS, *["bedroom"] * dice.chance(_SECOND_BEDROOM)]
-        rooms = [(kind, _furnish(kind, dice)) for kind in dice.shuffled(kinds)]
+        kinds = [*_FURNISHINGS, *["bedroom"] * rng.chance(_SECOND_BEDROOM)]
+        rooms = [(kind, _furnish(kind, rng)) for kind in rng.shuffled(kinds)]
         totals = Counter(
             ROLES[own] for _, pieces in rooms for kind, items in pieces for own in [kind, *items]
         )
@@ -83,45 +83,45 @@ def _plan(dice: Dice) -> list[tuple[str, list[_Piece]]]:
             return rooms
 
 
-def _furnish(room: str, dice: Dice) -> list[_Piece]:
-    counts = dice.shuffled(_FURNISHINGS[room].items())
-    return [(kind, _clutter(kind, dice)) for kind, options in counts for _ in range(dice.pick(options))]
+def _furnish(room: str, rng: StableRandom) -> list[_Piece]:
+    counts = rng.shuffled(_FURNISHINGS[room].items())
+    return [(kind, _clutter(kind, rng)) for kind, options in counts for _ in range(rng.choice(options))]
 
 
-def _clutter(kind: str, dice: Dice) -> list[str]:
+def _clutter(kind: str, rng: StableRandom) -> list[str]:
     items = []
     for chance, group, least, most in _CLUTTER.get(kind, []):
-        if dice.chance(chance):
-            items += group.split() * dice.between(least, most)
+        if rng.chance(chance):
+            items += group.split() * rng.randint(least, most)
     return items
 
 
 class _Builder:
     """Ids come in runs, as Unity's do. The gaps stand for the walls and props that the loader drops."""
 
-    def __init__(self, dice: Dice) -> None:
+    def __init__(self, rng: StableRandom) -> None:
         self.nodes: list[dict[str, Any]] = []
         self.edges: list[dict[str, Any]] = []
-        self._dice, self._last_id = dice, 10
+        self._rng, self._last_id = rng, 10
 
     def add_room(self, kind: str, pieces: list[_Piece]) -> None:
-        dice = self._dice
+        rng = self._rng
         room = self._add(kind, "Rooms")
-        self._last_id += dice.between(10, 55)
+        self._last_id += rng.randint(10, 55)
         ids = [self._add(own, "Furniture", room) for own, _ in pieces]
         screens = [i for i, (own, _) in zip(ids, pieces, strict=True) if ROLES[own] == "screen"]
         for i, (own, items) in zip(ids, pieces, strict=True):
             chance = _FACES_A_SCREEN.get(own, _FACES_OTHERWISE)
-            faced = [screen for screen in screens if screen != i and dice.chance(chance)]
+            faced = [screen for screen in screens if screen != i and rng.chance(chance)]
             self._face(i, faced, 1)
             for item in [self._add(own_item, "Props", room) for own_item in items]:
                 self._link(item, "INSIDE" if ROLES[own] == "container" else "ON", i)
                 self._face(item, faced, _FACES_WITH_PARENT)
-        self._last_id += dice.between(5, 45)
+        self._last_id += rng.randint(5, 45)
 
     def _add(self, kind: str, category: str, room: int | None = None) -> int:
-        in_a_run = room is None or self.nodes[-1]["class_name"] == kind or self._dice.chance(0.75)
-        self._last_id += 1 if in_a_run else self._dice.between(2, 9)
+        in_a_run = room is None or self.nodes[-1]["class_name"] == kind or self._rng.chance(0.75)
+        self._last_id += 1 if in_a_run else self._rng.randint(2, 9)
         role = ROLES.get(kind, "room")
         self.nodes.append(
             {
@@ -138,7 +138,7 @@ class _Builder:
 
     def _face(self, start: int, screens: list[int], chance: float) -> None:
         for screen in screens:
-            if self._dice.chance(chance):
+            if self._rng.chance(chance):
                 self._link(start, "FACING", screen)
 
     def _link(self, start: int, relation: str, end: int) -> None:

@@ -1,29 +1,32 @@
-"""From chores to the arrays that the rules play."""
+"""From rearrangements to the arrays that the rules play."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from verbgym.envs.text.tasks import Task, TaskSet, pack_splits
+from verbgym.envs.text.tasks import Task, TaskSet, content_key, pack_splits
 from verbgym.envs.text.vocabulary import FULL_STOP, Vocabulary
 from verbgym.envs.tidying import rules
-from verbgym.envs.tidying.goals import Chore, Goal
+from verbgym.envs.tidying.goals import Goal, Rearrangement, scene_key
 from verbgym.envs.tidying.scene import CHARACTER, Scene
 
 _BITS = {trait: 1 << bit for bit, trait in enumerate(rules.TRAITS)}
 _GOAL_POINTS = rules.REACH_POINTS + rules.GRAB_POINTS + rules.PLACE_POINTS
 
 
-def pack_chores(scenes: Sequence[Scene], splits: Mapping[str, Sequence[Chore]]) -> dict[str, TaskSet]:
+def pack_rearrangements(
+    scenes: Sequence[Scene], splits: Mapping[str, Sequence[Rearrangement]], absent: Mapping[str, str]
+) -> dict[str, TaskSet]:
+    """Turn the goals of each split into tasks with one vocabulary. `absent` is that of `pack_splits`."""
     names = [name for scene in scenes for name in scene.roles]
     vocabulary = Vocabulary.build([*rules.SYMBOLS, "put", "into", "/", FULL_STOP], names, rules.RELATIONS)
     layouts = {scene.origin: _Layout(scene, vocabulary) for scene in scenes}
     tasks = {
-        split: [layouts[chore.scene.origin].task(chore) for chore in chores]
-        for split, chores in splits.items()
+        split: [layouts[rearrangement.scene.origin].task(rearrangement) for rearrangement in rearrangements]
+        for split, rearrangements in splits.items()
     }
-    return pack_splits(tasks, vocabulary)
+    return pack_splits(tasks, vocabulary, absent=absent)
 
 
 class _Layout:
@@ -36,6 +39,7 @@ class _Layout:
         edges = [(rules.GAZE, 0, 0, self.index[start], self.index[end], 0) for start, end in scene.facing]
         self.world = np.array([character, *map(self._record, scene.roles), *edges], rules.THING)
         self.bounds = most_triplets(scene), most_actions(scene)
+        self.key = scene_key(scene)
 
     def _record(self, name: str) -> tuple[int, ...]:
         scene = self.scene
@@ -44,12 +48,14 @@ class _Layout:
         place = self.index[scene.parents[name]] if name in scene.parents else rules.NOWHERE
         return traits, self.ids[name], self.ids[scene.rooms.get(name, name)], place, rules.NOWHERE, 0
 
-    def task(self, chore: Chore) -> Task:
+    def task(self, rearrangement: Rearrangement) -> Task:
         start = self.world.copy()
-        start["room"][rules.CHARACTER] = self.ids[chore.start_room]
-        for item, target in chore.goals:
+        start["room"][rules.CHARACTER] = self.ids[rearrangement.start_room]
+        for item, target in rearrangement.goals:
             start["target"][self.index[item]] = self.index[target]
-        return Task(start, _instruction(chore.goals), _GOAL_POINTS * len(chore.goals), *self.bounds, chore)
+        goals = rearrangement.goals
+        key = content_key(self.key, sorted(goals))
+        return Task(start, _instruction(goals), _GOAL_POINTS * len(goals), *self.bounds, rearrangement, key)
 
 
 def _instruction(goals: Sequence[Goal]) -> list[str]:

@@ -61,9 +61,16 @@ def test_turning_the_map_turns_the_scores_of_going():
 def test_look_alikes_differ_only_by_the_instruction():
     env = gym.make("VirtualHomeTidy-D1-v0")
     network = LinkingNetwork(env.unwrapped.vocabulary, width=16, rounds=1)
-    obs, info = env.reset(options={"task": 0})
-    target = info["instruction"].split()[-1]
-    goal = env.unwrapped.vocabulary.ids[target]
-    silent = obs | {"instruction": np.where(obs["instruction"] == goal, 0, obs["instruction"])}
-    row = info["actions"].index(f"walktowards {target}")
-    assert not torch.allclose(run(network, obs)[row], run(network, silent)[row])
+
+    def facts(name):
+        own = [triplet for triplet in info["triplets"] if name in triplet]
+        return name.split("-")[0], {tuple(part.replace(name, "it") for part in triplet) for triplet in own}
+
+    for task in range(env.unwrapped.num_tasks):
+        obs, info = env.reset(options={"task": task})
+        goal, names = info["instruction"].split()[1], [action.split()[1] for action in info["actions"]]
+        if len(twins := [name for name in names if name != goal and facts(name) == facts(goal)]) >= 2:
+            break
+    wanted, first, second = run(network, obs)[[names.index(name) for name in [goal, *twins[:2]]]]
+    assert torch.allclose(first, second, atol=1e-6)
+    assert not torch.allclose(wanted, first, atol=1e-3)

@@ -79,7 +79,7 @@ def test_a_game_saved_on_windows_plays_on_both_backends(story, encoding):
 
 
 def test_paths_that_hold_no_game_are_refused(tmp_path):
-    assert_refused(tmp_path / "gone.z8", tmp_path / "gone.z8", "no such file")
+    assert_refused(tmp_path / "gone.z8", tmp_path / "gone.z8", "No such file")
     assert_refused(tmp_path, tmp_path, "the folder has no")
     assert_refused(__file__, __file__, "not a .z8")
     for games, cause in [([], "empty list"), (3, "not 3"), ([None], "not None"), ("", "not ''")]:

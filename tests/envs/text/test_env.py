@@ -22,7 +22,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from verbgym.envs.errors import InputError, MissingExtraError
-from verbgym.envs.text.tasks import SPLITS
+from verbgym.envs.registration import SPLITS
 
 same = partial(data_equivalence, exact=True)
 

@@ -56,9 +56,9 @@ def make():
     return make
 
 
-@pytest.fixture(params=["generated", "real"])
+@pytest.fixture(params=[None, "virtualhome", "virtualhome-programs"], ids=["generated", "real", "programs"])
 def scenes(request):
-    return request.getfixturevalue("data_dir") / "virtualhome" if request.param == "real" else None
+    return request.param and request.getfixturevalue("data_dir") / request.param
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """The fast engine against VirtualHome's graph executor. VERBGYM_FULL=1 plays far more steps."""
 
+import json
 import os
 import random
 import sys
@@ -10,6 +11,7 @@ import numpy as np
 import pytest
 
 from verbgym.envs.errors import MissingExtraError
+from verbgym.envs.tidying.executor import load_executor
 
 FULL = os.environ.get("VERBGYM_FULL") == "1"
 needs_executor = pytest.mark.skipif(find_spec("virtualhome") is None, reason="virtualhome is not installed")
@@ -60,6 +62,27 @@ def test_both_backends_agree_on_an_odd_scene(compare, graph, save):
     odd["edges"] += graph(edges="14 FACING 21, 20 FACING 21, 22 FACING 22, 200 FACING 1")["edges"]
     verbs = compare(12, 60, "D2", scenes=save(odd))
     assert verbs.keys() == {"steps", "wins", "walktowards", "grab", "open", "close", "putin", "putback"}
+
+
+@needs_executor
+def test_the_experts_commands_work_on_the_whole_graph_of_a_programs_scene(make, data_dir):
+    """The executor gets every node of the file, and so judges the roles that the loader found."""
+    [upstream] = load_executor().args
+    for path in sorted((data_dir / "virtualhome-programs").glob("*.json")):
+        data = json.loads(path.read_text())
+        [machine] = [node for node in data["nodes"] if node["class_name"] == "coffe_maker"]
+        machine["states"].append("CLOSED")  # it has neither state, which the loader reads as closed
+        env, graph = make(scenes=path), upstream.EnvironmentGraph(data)
+        for task in range(100 if FULL else 3):
+            state, (_, info) = upstream.EnvironmentState(graph, {}, True), env.reset(options={"task": task})
+            while not info["is_success"]:
+                verb, *names = (command := info["actions"][env.expert_action()]).split()
+                objects = [upstream.ScriptObject(name, int(name.rsplit("-")[-1])) for name in names]
+                line = upstream.ScriptLine(upstream.Action[verb.replace("towards", "").upper()], objects, 0)
+                executor = upstream.ScriptExecutor(graph, {})
+                done, state = executor.execute_one_step(upstream.Script([line]), state)
+                assert done, (path.name, command, executor.info.messages)
+                *_, info = env.step(command)
 
 
 @needs_executor

@@ -4,7 +4,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from verbgym.envs.text.tasks import SPLITS
+from verbgym.envs.registration import SPLITS
 from verbgym.envs.tidying.domain import APARTMENTS
 from verbgym.envs.tidying.files import read_scenes
 from verbgym.envs.tidying.generator import generate_apartment

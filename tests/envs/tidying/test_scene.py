@@ -4,6 +4,7 @@ import re
 import pytest
 
 from verbgym.envs.errors import InputError
+from verbgym.envs.files import printable
 from verbgym.envs.tidying import files, scene
 from verbgym.envs.tidying.files import read_scenes
 from verbgym.envs.tidying.scene import from_graph
@@ -34,6 +35,41 @@ def test_real_apartments_load(data_dir):
     assert (len(scenes), min(items), max(items)) == (7, 15, 67)
 
 
+def furnish(graph, properties, edges):
+    """A scene of a dining room, and of nodes with these classes and properties."""
+    made = graph(dict(enumerate(["kitchen", *properties], 1)), edges)
+    made["nodes"][0]["class_name"] = "dining_room"
+    for node, own in zip(made["nodes"][1:], properties.values(), strict=True):
+        node |= {"properties": own.split(), "category": "Floor" if node["class_name"] == "floor" else "Props"}
+    return made
+
+
+def test_roles_go_by_properties_where_the_classes_are_not_known(graph):
+    both = "CAN_OPEN CONTAINERS SURFACES"
+    properties = {"freezer": "CAN_OPEN CONTAINERS", "couch": "SURFACES", "locker": both, "dresser": both}
+    properties |= {"floor": "SURFACES", "curtain": "CAN_OPEN", "tray": "GRABBABLE SURFACES"}
+    properties |= dict.fromkeys(["pillow", "hat", "mat"], "GRABBABLE")
+    edges = ", ".join(f"{i} INSIDE 1" for i in range(2, 12)) + ", 8 INSIDE 2, 9 ON 4, 10 INSIDE 5, 11 ON 6"
+    loaded = from_graph(furnish(graph, properties, edges), "")
+    assert loaded.having("container") == ["dresser-5", "freezer-2"]
+    assert loaded.having("surface") == ["couch-3", "locker-4"]
+    assert loaded.parents == {"tray-8": "freezer-2", "pillow-9": "locker-4", "hat-10": "dresser-5"}
+
+
+def test_known_classes_decide_alone_where_they_are_enough(graph):
+    properties = {"desk": "SURFACES", "sofa": "SURFACES", "book": "GRABBABLE", "hat": "GRABBABLE"}
+    mixed = furnish(graph, properties, "2 INSIDE 1, 3 INSIDE 1, 4 ON 2, 5 ON 2")
+    assert from_graph(mixed, "").having("item") == ["book-4"]
+    assert from_graph(mixed, "", least_items=2).having("item") == ["book-4", "hat-5"]
+    assert from_graph({"init_graph": mixed}, "").having("item") == ["book-4", "hat-5"]
+
+
+def test_the_scenes_of_programs_load(data_dir):
+    first, *_ = scenes = read_scenes(data_dir / "virtualhome-programs")
+    assert [len(own.parents) for own in scenes] == [37, 19, 7]
+    assert not any(name.startswith(("floor", "wall", "character")) for name in first.roles)
+
+
 def with_character(graph):
     graph["nodes"].insert(0, {"id": 99, "class_name": "character", "category": "Characters", "states": None})
     graph["edges"] += [
@@ -59,6 +95,7 @@ def in_other_case(graph):
         (with_character, "utf-8"),
         (with_extras, "utf-8"),
         (in_other_case, "utf-8"),
+        (lambda graph: json.dumps({"init_graph": graph, "final_graph": {}}), "utf-8"),
         (lambda graph: json.dumps(graph, indent=2).replace("\n", "\r\n"), "utf-8-sig"),
         (json.dumps, "utf-16"),
     ],
@@ -111,19 +148,19 @@ def test_scenes_are_a_file_a_folder_or_a_list(graph, save, tmp_path):
 
 
 def test_scenes_that_name_no_file_are_refused(graph, tmp_path):
-    with pytest.raises(InputError, match=r"no \.json files"):
+    with pytest.raises(InputError, match=r"no \.json file"):
         read_scenes(tmp_path)
     with pytest.raises(InputError, match=r"absent\.json: No such file"):
         read_scenes(tmp_path / "absent.json")
     for scenes in [[], 3, graph(), [graph()]]:
-        with pytest.raises(InputError, match="a JSON file, a folder or a list"):
+        with pytest.raises(InputError, match=r"a file, a folder or a list|empty list"):
             read_scenes(scenes)
 
 
 @pytest.mark.parametrize("path", ["~no-such-user/a.json", "a\0.json", "a" * 5000, ""], ids=range(4))
 def test_an_impossible_path_is_named(graph, save, monkeypatch, path):
     monkeypatch.chdir(save(graph()).parent)
-    with pytest.raises(InputError, match=re.escape(path) or "not ''"):
+    with pytest.raises(InputError, match=re.escape(printable(path)) or "not ''"):
         read_scenes(path)
 
 
