@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from gymnasium import Env, spaces
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
-from numba import njit
 
 from verbgym.envs.errors import InputError
+from verbgym.envs.jit import kernel
 from verbgym.envs.text.decoder import find_command
 from verbgym.envs.text.vocabulary import PAD, Vocabulary
 
@@ -117,7 +117,7 @@ def first_text(candidates: Iterable[Any]) -> str:
     raise InputError('the env has no info["instruction"] or obs["mission"]; give the wrapper an instruction=')
 
 
-@njit(cache=True)
+@kernel
 def _symbols(actions: np.ndarray, commands: np.ndarray) -> np.ndarray:
     symbols = np.full((len(commands), commands.shape[2]), NOTHING, np.int64)
     for slot, action in enumerate(actions[: len(commands)]):
@@ -128,7 +128,7 @@ def _symbols(actions: np.ndarray, commands: np.ndarray) -> np.ndarray:
     return symbols
 
 
-@njit(cache=True, boundscheck=True)
+@kernel(boundscheck=True)
 def _count(
     counted: np.ndarray, moved: np.ndarray, counts: np.ndarray, frequencies: np.ndarray, steps: np.ndarray
 ) -> None:
@@ -141,7 +141,7 @@ def _count(
             _normalise(counts[slot], frequencies[slot])
 
 
-@njit(cache=True, fastmath={"reassoc"}, error_model="numpy")  # so that both loops are vectorised
+@kernel(fastmath={"reassoc"}, error_model="numpy")  # so that both loops are vectorised
 def _normalise(counts: np.ndarray, shares: np.ndarray) -> None:
     total = np.float32(0)
     for index in range(len(counts)):
@@ -151,7 +151,7 @@ def _normalise(counts: np.ndarray, shares: np.ndarray) -> None:
         shares[index] = counts[index] / total
 
 
-@njit(cache=True)
+@kernel
 def _difference(
     potentials: np.ndarray, previous: np.ndarray, steps: np.ndarray, terminated: np.ndarray, gamma: float
 ) -> np.ndarray:

@@ -14,7 +14,6 @@ from rich.table import Table
 from verbgym.agents import Agent
 from verbgym.benchmarks.harness.scenery import describe, list_commands
 from verbgym.envs.errors import InputError, require_extra
-from verbgym.envs.text.vocabulary import AGENT
 from verbgym.wrappers import parse_reply
 
 Info = dict[str, Any]
@@ -80,7 +79,7 @@ class Person:
             case "actions":
                 return list_commands(info["actions"])
             case "world":
-                return describe(info["triplets"], self.game.vocabulary[AGENT], everywhere=True)
+                return describe(self.game.floor_plan(info["triplets"]), everywhere=True)
             case "task":
                 return info["instruction"]
             case "hint":
@@ -126,7 +125,7 @@ def play_episode(env: Any, player: Person | Spectator, seed: int | None, task: i
     say(f"Task {info['task']}: {info['instruction']}", "bold")
     steps, shown, terminated, truncated = 0, None, False, False
     while not (terminated or truncated):
-        scene = describe(info["triplets"], env.unwrapped.vocabulary[AGENT])
+        scene = describe(env.unwrapped.floor_plan(info["triplets"]))
         say("Nothing changes." if scene == shown else f"\n{scene}")
         if (action := player.choose(obs, info)) is None:
             break

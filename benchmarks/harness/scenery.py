@@ -3,13 +3,12 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from verbgym.envs.text.domain import Triplet
 from verbgym.envs.text.floor_plan import FloorPlan
 
 
-def describe(triplets: Sequence[Triplet], agent: str, everywhere: bool = False) -> str:
+def describe(plan: FloorPlan, everywhere: bool = False) -> str:
     """The agent's room, or every room, and then what the agent holds."""
-    plan = FloorPlan(triplets, agent)
+    agent = plan.agent
     here = next(room for room in plan.rooms if agent in dict(plan.contents[room]))
     rooms = [*(room for room in plan.rooms if everywhere and room != here), here]
     lines = [line for room in rooms for line in _room(plan, room, room == here)]

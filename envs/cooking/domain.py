@@ -12,7 +12,7 @@ from verbgym.envs.cooking.rules import RULES
 from verbgym.envs.cooking.tasks import pack_games
 from verbgym.envs.errors import InputError
 from verbgym.envs.task_files import splits_left_out
-from verbgym.envs.text.domain import Domain, Player
+from verbgym.envs.text.domain import Domain, Player, Relations
 from verbgym.envs.text.tasks import TaskSet
 
 
@@ -46,6 +46,10 @@ def load_upstream() -> Callable[[Any], Player]:
 COOKING = Domain(
     load_tasks=load_tasks,
     rules=RULES,
+    relations=Relations(
+        within=("in", "on", "at"),
+        bearings={"north_of": (0, -1), "south_of": (0, 1), "east_of": (1, 0), "west_of": (-1, 0)},
+    ),
     action_length=4,
     expert=expert,
     upstream="textworld",

@@ -4,6 +4,7 @@ import inspect
 import operator
 import pkgutil
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,14 +15,16 @@ from verbgym.envs.files import printable
 from verbgym.envs.registration import SPLITS
 from verbgym.envs.snapshots import Restorable, Snapshot
 from verbgym.envs.text.decoder import Decoder, find_command
-from verbgym.envs.text.domain import Domain
+from verbgym.envs.text.domain import Domain, Triplet
 from verbgym.envs.text.engine import FastEngine
+from verbgym.envs.text.floor_plan import FloorPlan
 from verbgym.envs.text.rendering import render_text
+from verbgym.envs.text.sight import HIDDEN, with_unexplored
 from verbgym.envs.text.upstream import UpstreamEngine
 from verbgym.envs.text.vocabulary import AGENT
 
 METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array"], "render_fps": 2}
-_OPTIONS = ("split", "backend", "reward", "on_invalid", "render_mode")
+_OPTIONS = ("split", "backend", "reward", "observability", "on_invalid", "render_mode")
 
 
 class TextEnvBase(Restorable):
@@ -33,6 +36,7 @@ class TextEnvBase(Restorable):
         split: `train`, `valid`, `test` or `unseen`.
         backend: `fast`, or the name of the domain's upstream engine.
         reward: `dense` pays the points gained; `sparse` pays 1 on success and nothing else.
+        observability: `full` shows the whole world, and `partial` only what the agent has seen.
         on_invalid: An action that is not available costs a step (`noop`) or raises (`raise`).
         render_mode: `ansi` or `rgb_array`.
         task_options: The domain's own arguments, such as `games`.
@@ -47,6 +51,7 @@ class TextEnvBase(Restorable):
         split: str = "train",
         backend: str = "fast",
         reward: str = "dense",
+        observability: str = "full",
         on_invalid: str = "noop",
         render_mode: str | None = None,
         **task_options: Any,
@@ -55,6 +60,7 @@ class TextEnvBase(Restorable):
         check_choice("split", split, SPLITS)
         check_choice("backend", backend, ["fast", self._domain.upstream])
         check_choice("reward", reward, ["dense", "sparse"])
+        check_choice("observability", observability, ["full", "partial"])
         check_choice("on_invalid", on_invalid, ["noop", "raise"])
         if render_mode is not None:
             check_choice("render_mode", render_mode, METADATA["render_modes"])
@@ -68,8 +74,12 @@ class TextEnvBase(Restorable):
         self._tasks = splits.get(split, splits["train"])
         if not self._tasks:
             raise InputError(printable(f"there is no {split} split: {self._tasks.why_empty}"))
-        self._engine = (FastEngine if backend == "fast" else UpstreamEngine)(self._domain, self._tasks, size)
-        self._decoder = Decoder(self._tasks, self._domain.action_length)
+        self.relations, partial = self._domain.relations, observability == "partial"
+        if partial:
+            self._tasks = with_unexplored(self._tasks, self.relations)
+        engine = FastEngine if backend == "fast" else UpstreamEngine
+        self._engine = engine(self._domain, self._tasks, size, partial)
+        self.decoder = Decoder(self._tasks, self._domain.action_length)
         self._sparse, self._strict = reward == "sparse", on_invalid == "raise"
         self._started = False
 
@@ -111,16 +121,16 @@ class TextEnvBase(Restorable):
             raise InputError(f"task must be a whole number from 0 to {self.num_tasks - 1}, not {task!r}")
         return int(task)
 
-    def _strings(self, slot: int) -> dict[str, Any]:
-        self._require_reset()
-        return self._decoder.decode(self._engine.observe(slot))
+    def floor_plan(self, triplets: Sequence[Triplet]) -> FloorPlan:
+        """Read the triplets of `info` as rooms, and as things that lie in one another."""
+        return FloorPlan(triplets, self.vocabulary[AGENT], self.relations)
 
     def _index(self, slot: int, action: Any) -> int:
         """The index of an action given by index or text. Unknown text gets one past the last index."""
         count = self._tasks.max_actions
         if isinstance(action, str):
             available = self._engine.episodes.item(slot)[-1]
-            commands = self._decoder.actions(self._engine.actions[slot, :available].tobytes())
+            commands = self.decoder.actions(self._engine.actions[slot, :available].tobytes())
             found = find_command(action, commands)
             index = count if found is None else found
         else:
@@ -135,20 +145,38 @@ class TextEnvBase(Restorable):
         return index
 
     def _expert_action(self, slot: int) -> int:
-        seen = self._strings(slot)
-        source = self._tasks.tasks[self._engine.episodes[slot]["task"]].source
-        return seen["actions"].index(self._domain.expert(source, seen["triplets"], seen["actions"]))
+        """The expert knows the whole world. In place of an unseen thing, it names that thing's holder."""
+        self._require_reset()
+        engine, obs = self._engine, self._engine.observe_all(slot)
+        world, source = self.decoder.decode(obs), self._tasks.tasks[engine.episodes[slot]["task"]].source
+        index = world["actions"].index(self._domain.expert(source, world["triplets"], world["actions"]))
+        if not engine.sight:
+            return index
+        wanted, shown = obs["actions"][index].tolist(), engine.actions[slot].tolist()
+        while wanted not in shown:
+            holders, ids = self.floor_plan(world["triplets"]).holders, self.vocabulary.ids
+            hidden = engine.sight.marks[slot] & HIDDEN
+            unseen = {ids[thing]: ids[holder] for thing, holder in holders.items() if hidden[ids[thing]]}
+            if unseen.keys().isdisjoint(wanted):
+                return 0
+            wanted = [unseen.get(symbol, symbol) for symbol in wanted]
+        return shown.index(wanted)
 
     def _frame(self, slot: int) -> Any:
         if self.render_mode is None:
             return None
-        seen, episode = self._strings(slot), self._engine.episodes[slot]
+        self._require_reset()
+        seen, episode = self.decoder.decode(self._engine.observe(slot)), self._engine.episodes[slot]
         score = f"{episode['score']} / {self._tasks.tasks[episode['task']].max_score}"
         if self.render_mode == "ansi":
             return render_text(**seen, score=score)
         from verbgym.envs.text.picture import render_image
 
-        fresh = FastEngine(self._domain, self._tasks, 1)  # the task's first state decides the layout
-        fresh.start(np.array([episode["task"]], np.int64))
-        start = self._decoder.decode(fresh.observe(0))["triplets"]
-        return render_image(seen["instruction"], score, seen["triplets"], start, self.vocabulary[AGENT])
+        now = first = self.floor_plan(seen["triplets"])
+        if (
+            not self._engine.sight
+        ):  # the task's first state decides the layout, unless that would give it away
+            fresh = FastEngine(self._domain, self._tasks, 1)
+            fresh.start(np.array([episode["task"]], np.int64))
+            first = self.floor_plan(self.decoder.decode(fresh.observe(0))["triplets"])
+        return render_image(seen["instruction"], score, now, first)

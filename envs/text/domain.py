@@ -1,7 +1,7 @@
 """What a text domain must provide."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from verbgym.envs.text.kernels import Rules
@@ -25,10 +25,28 @@ class Player(Protocol):
 
 
 @dataclass(frozen=True)
+class Relations:
+    """What a domain's triplets say about where things are. Pictures and partial observation read it."""
+
+    within: tuple[str, ...]
+    """The relations whose subject lies in or on their object."""
+    bearings: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    """The relations whose subject is the room or door next to a room, each with its step east and south."""
+    holds: str | None = None
+    """The relation whose subject carries its object."""
+    near: str | None = None
+    """The relation from the agent to what is within its reach."""
+    open: str = "open"
+    closed: str = "closed"
+    """The two states of containers and doors. A closed one hides what is in it, or bars the way."""
+
+
+@dataclass(frozen=True)
 class Domain:
     load_tasks: Callable[..., Mapping[str, TaskSet]]
     """From a level and the domain's own keyword arguments, the splits. Unsplit tasks are all `train`."""
     rules: Rules
+    relations: Relations
     action_length: int
     """K, the most symbols in one command."""
     expert: Callable[[Any, Sequence[Triplet], Sequence[str]], str]

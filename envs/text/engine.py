@@ -10,6 +10,7 @@ from verbgym.envs.errors import InputError
 from verbgym.envs.snapshots import Snapshot
 from verbgym.envs.text.domain import Domain
 from verbgym.envs.text.kernels import EPISODE, LOOK, SKIP, begin_episodes, compile_step, copy_rows
+from verbgym.envs.text.sight import Sight
 from verbgym.envs.text.tasks import TaskSet
 
 Observation = dict[str, np.ndarray]
@@ -21,8 +22,9 @@ class Engine(ABC):
     worlds: Any
     _kernel: Callable[..., None]
 
-    def __init__(self, domain: Domain, tasks: TaskSet, size: int) -> None:
+    def __init__(self, domain: Domain, tasks: TaskSet, size: int, partial: bool = False) -> None:
         self.domain, self.tasks = domain, tasks
+        self.sight = Sight(domain, tasks, size) if partial else None
         self.episodes = np.zeros(size, EPISODE)
         self.instructions = np.zeros((size, tasks.instructions.shape[1]), np.int16)
         self.triplets = np.zeros((size, tasks.max_triplets, 3), np.int16)
@@ -32,6 +34,8 @@ class Engine(ABC):
     def step(self, choices: np.ndarray) -> None:
         """Take one action index, or SKIP, in each episode."""
         self._kernel(self.worlds, self.episodes, choices, self.triplets, self.actions, self.masks)
+        if self.sight:
+            self.sight.narrow(choices, self.episodes, self.triplets, self.actions, self.masks)
 
     def start(self, tasks: np.ndarray, choices: np.ndarray | None = None) -> None:
         """Begin the given task, or SKIP, in each slot. The skipped slots take `choices`, if given."""
@@ -49,14 +53,27 @@ class Engine(ABC):
             "action_mask": self.masks[slots].copy(),
         }
 
+    def observe_all(self, slot: int) -> Observation:
+        """Give one episode's observation with the whole world in it, whatever the agent has seen."""
+        obs = self.observe(slot)
+        if self.sight:
+            own, rows = (
+                slice(slot, slot + 1),
+                (obs[key][None] for key in ("triplets", "actions", "action_mask")),
+            )
+            self._kernel(self.worlds[own], self.episodes[own].copy(), np.array([LOOK]), *rows)
+        return obs
+
     def get_state(self) -> Snapshot:
-        return {
+        return ({"sight": self.sight.marks.copy()} if self.sight else {}) | {
             "tasks": self.tasks.fingerprint,
             "episodes": self.episodes.view(np.int32).copy(),
             "worlds": self._save_worlds(),
         }
 
     def check_state(self, state: Snapshot) -> None:
+        if "tasks" in state and ("sight" in state) != bool(self.sight):
+            raise InputError("this snapshot comes from an env with another observability")
         if state.get("tasks") != self.tasks.fingerprint or state["episodes"].nbytes != self.episodes.nbytes:
             raise InputError("this snapshot comes from an env with other tasks or another number of envs")
         if isinstance(state["worlds"], np.ndarray) != isinstance(self.worlds, np.ndarray):
@@ -66,6 +83,8 @@ class Engine(ABC):
         episodes = np.ascontiguousarray(state["episodes"]).view(EPISODE)
         self._restore_worlds(episodes["task"], state["worlds"])
         self.episodes[:] = episodes
+        if self.sight:
+            self.sight.marks[:] = state["sight"]
         self.instructions[:] = self.tasks.instructions[episodes["task"]]
         self.triplets[:] = self.actions[:] = 0
         self.masks[:] = np.arange(self.masks.shape[1]) < episodes["actions"][:, None]
@@ -87,8 +106,8 @@ class Engine(ABC):
 class FastEngine(Engine):
     """Plays the domain's compiled rules."""
 
-    def __init__(self, domain: Domain, tasks: TaskSet, size: int) -> None:
-        super().__init__(domain, tasks, size)
+    def __init__(self, domain: Domain, tasks: TaskSet, size: int, partial: bool = False) -> None:
+        super().__init__(domain, tasks, size, partial)
         self.worlds = np.zeros((size, tasks.starts.shape[1]), tasks.starts.dtype)
         self._kernel = compile_step(domain.rules)
 

@@ -72,8 +72,8 @@ class TextEnv(TextEnvBase, gym.Env[Any, Any]):
         obs = self._engine.observe(0)
         info = {
             "instruction": self._instructions[task],
-            "triplets": self._decoder.triplets(obs["triplets"][:triplets].tobytes()),
-            "actions": self._decoder.actions(obs["actions"][:actions].tobytes()),
+            "triplets": self.decoder.triplets(obs["triplets"][:triplets].tobytes()),
+            "actions": self.decoder.actions(obs["actions"][:actions].tobytes()),
             "action_mask": obs["action_mask"].copy(),
             "score": float(score),
             "max_score": self._max_scores[task],
@@ -86,7 +86,7 @@ class TextEnv(TextEnvBase, gym.Env[Any, Any]):
 
     def decode(self, obs: Mapping[str, np.ndarray]) -> dict[str, Any]:
         """The `instruction`, `triplets` and `actions` of an observation, as in `info`."""
-        return self._decoder.decode(obs)
+        return self.decoder.decode(obs)
 
     def action_masks(self) -> np.ndarray:
         return self._engine.masks[0].astype(bool)

@@ -8,8 +8,9 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numba.extending import register_jitable
+
+from verbgym.envs.jit import kernel
 
 PLAYING, WON, LOST, IDLE = range(4)
 """Outcomes of an action. IDLE is PLAYING with the world unchanged, so its observation still stands."""
@@ -60,6 +61,12 @@ def clear(rows: np.ndarray, start: int, stop: int) -> None:
             rows[row, column] = 0
 
 
+@rule
+def resize_mask(mask: np.ndarray, old: int, new: int) -> None:
+    for row in range(min(old, new), max(old, new)):
+        mask[row] = row < new
+
+
 @dataclass(frozen=True)
 class Rules:
     """A domain's game, as three functions of one world."""
@@ -73,7 +80,10 @@ class Rules:
 
 
 def make_step(rules: Rules, source_hash: str = "") -> Callable[..., None]:
-    """The step of a batch of worlds. It runs compiled on our rules, and as it is on an upstream engine."""
+    """The step of a batch of worlds. It runs compiled on our rules, and as it is on an upstream engine.
+
+    It turns a choice into SKIP if that world's observation still stands.
+    """
     play, list_triplets, list_actions = rules.play, rules.list_triplets, rules.list_actions
 
     def step(
@@ -94,9 +104,11 @@ def make_step(rules: Rules, source_hash: str = "") -> Callable[..., None]:
                 episode["gain"] = episode["won"] = 0
                 episode["invalid"] = choice >= episode["actions"]
                 if episode["invalid"] or choice == WAIT or episode["outcome"] != PLAYING:
+                    choices[i] = SKIP
                     continue
                 gain, outcome = play(worlds[i], actions[i, choice])
                 if outcome == IDLE:
+                    choices[i] = SKIP
                     continue
                 episode["gain"], episode["outcome"] = gain, outcome
                 episode["score"] += episode["gain"]
@@ -108,8 +120,7 @@ def make_step(rules: Rules, source_hash: str = "") -> Callable[..., None]:
 
             count = list_actions(worlds[i], actions[i])
             clear(actions[i], count, episode["actions"])
-            for row in range(min(count, episode["actions"]), max(count, episode["actions"])):
-                masks[i, row] = row < count
+            resize_mask(masks[i], episode["actions"], count)
             episode["actions"] = count
 
     return step
@@ -120,10 +131,10 @@ def compile_step(rules: Rules) -> Callable[..., None]:
     source = inspect.getsource(inspect.getmodule(rules.play) or rules.play)
     step = make_step(rules, hashlib.sha256(source.encode()).hexdigest())
     step.__qualname__ = f"{rules.play.__module__}.step"  # one cache file and one linker symbol a domain
-    return njit(cache=True, nogil=True, _nrt=False)(step)
+    return kernel(nogil=True, _nrt=False)(step)
 
 
-@njit(cache=True)
+@kernel
 def copy_rows(source: np.ndarray, tasks: np.ndarray, target: np.ndarray) -> None:
     """Give each slot its task's row of `source`, unless the task is SKIP."""
     for i, task in enumerate(tasks):
@@ -133,7 +144,7 @@ def copy_rows(source: np.ndarray, tasks: np.ndarray, target: np.ndarray) -> None
                 copy[column] = row[column]
 
 
-@njit(cache=True)
+@kernel
 def begin_episodes(tasks: np.ndarray, episodes: np.ndarray, choices: np.ndarray) -> None:
     """Start a new episode wherever `tasks` is not SKIP, and ask the next step for its observation."""
     for i, task in enumerate(tasks):

@@ -1,6 +1,5 @@
 """The graph as a picture: a box for each room, with each thing beside what holds it."""
 
-from collections.abc import Sequence
 from functools import cache, lru_cache
 from itertools import accumulate
 from math import sqrt
@@ -9,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from verbgym.envs.text.domain import Triplet
 from verbgym.envs.text.floor_plan import FloorPlan
+from verbgym.envs.text.sight import UNEXPLORED
 
 Box = tuple[int, int, int, int]  # left, top, right, bottom, in pixels
 
@@ -33,11 +32,8 @@ class Chip(NamedTuple):
 Lines = tuple[tuple[Chip, ...], ...]
 
 
-def render_image(
-    instruction: str, score: str, triplets: Sequence[Triplet], start: Sequence[Triplet], agent: str
-) -> np.ndarray:
-    """The episode's `start` fixes the boxes and the order of their lines, so only what moved moves."""
-    now, first = FloorPlan(triplets, agent), FloorPlan(start, agent)
+def render_image(instruction: str, score: str, now: FloorPlan, first: FloorPlan) -> np.ndarray:
+    """Draw the world `now`. The `first` one fixes the boxes and their lines, so only what moved moves."""
     image = Image.new("RGB", (WIDTH, HEIGHT), _PAPER)
     words = tuple(map(Chip, instruction.split()))
     image.paste(_panel(((Chip(f"score {score}", _ACTIVE, _PAPER), *words),), _HEADER, None), _HEADER)
@@ -46,10 +42,10 @@ def render_image(
     boxes = _room_boxes(first)
     for room, box in boxes.items():
         for _, neighbour, door in now.ways(room):
-            colour = _SHUT if "closed" in now.states[door or ""] else _WALL
+            colour = _SHUT if now.relations.closed in now.states[door or ""] else _WALL
             ImageDraw.Draw(image).line([_centre(box), _centre(boxes[neighbour])], colour, 14)
     for room, box in boxes.items():
-        here = len(now.things(room)) < len(now.contents[room])
+        here = now.holders.get(now.agent) == room
         lines = _room_lines(room, now, first, instruction)
         image.paste(_panel(lines, box, _ACTIVE if here else _WALL), box)
     return np.array(image)
@@ -82,11 +78,12 @@ def _agent_lines(plan: FloorPlan, instruction: str) -> Lines:
 def _room_lines(room: str, now: FloorPlan, first: FloorPlan, instruction: str) -> Lines:
     """Its name, its doors, a line for each thing that began in it, and one for what came later."""
     things, original = now.things(room), first.things(room)
-    agent = [Chip(now.agent, _ACTIVE, _PAPER)] * (len(things) < len(now.contents[room]))
+    agent = [Chip(now.agent, _ACTIVE, _PAPER)] * (now.holders.get(now.agent) == room)
     lines = [[Chip(room.upper()), *agent]]
-    for bearing, _, door in now.ways(room):
-        if door:
-            lines.append([Chip(bearing.removesuffix("_of"), ink=_FAINT), _chip(door, now, "", _FIXTURE)])
+    for direction, beyond, is_new in now.signposts(room):
+        door = [_chip(beyond, now, "", _FIXTURE)] if beyond and beyond not in now.rooms else []
+        if door or is_new:
+            lines.append([Chip(direction, ink=_FAINT), *door, *[Chip(UNEXPLORED, ink=_ACTIVE)] * is_new])
     for thing in original:
         line = [_chip(thing, now, instruction, _FIXTURE), *_contents(thing, now, instruction)]
         lines.append(line if thing in things else [])

@@ -14,8 +14,8 @@ from verbgym.envs.text.tasks import TaskSet
 class UpstreamEngine(Engine):
     """Holds a `Player` for each slot. A snapshot is the commands so far, which restoring plays again."""
 
-    def __init__(self, domain: Domain, tasks: TaskSet, size: int) -> None:
-        super().__init__(domain, tasks, size)
+    def __init__(self, domain: Domain, tasks: TaskSet, size: int, partial: bool = False) -> None:
+        super().__init__(domain, tasks, size, partial)
         self.worlds = range(size)
         self._kernel = make_step(Rules(self._play, self._list_triplets, self._list_actions))
         self._make_player = domain.load_upstream()
@@ -62,7 +62,7 @@ class UpstreamEngine(Engine):
             self._players.popitem()[1].close()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        arguments = (self.domain, self.tasks, len(self.worlds))
+        arguments = (self.domain, self.tasks, len(self.worlds), bool(self.sight))
         return type(self), arguments, self.get_state() if self._players else None
 
     def __setstate__(self, state: dict[str, Any]) -> None:

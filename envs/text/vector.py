@@ -176,7 +176,7 @@ class TextVectorEnv(TextEnvBase, VectorEnv):
     def decode(self, obs: Mapping[str, np.ndarray]) -> Any:
         """The strings of one observation, or a list of them for a batch."""
         if np.ndim(obs["instruction"]) == 1:
-            return self._decoder.decode(obs)
+            return self.decoder.decode(obs)
         return [self.decode(dict(zip(obs, rows, strict=True))) for rows in zip(*obs.values(), strict=True)]
 
     def action_masks(self) -> np.ndarray:

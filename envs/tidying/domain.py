@@ -8,7 +8,7 @@ from typing import Any
 from verbgym.envs.errors import InputError
 from verbgym.envs.files import printable
 from verbgym.envs.task_files import by_split, splits_left_out
-from verbgym.envs.text.domain import Domain
+from verbgym.envs.text.domain import Domain, Relations
 from verbgym.envs.text.tasks import TaskSet
 from verbgym.envs.tidying.executor import load_executor
 from verbgym.envs.tidying.expert import expert
@@ -65,6 +65,7 @@ def _tasks(scenes: Sequence[Scene], level: str, train_games: int) -> dict[str, T
 TIDYING = Domain(
     load_tasks=load_tasks,
     rules=RULES,
+    relations=Relations(within=("inside", "on"), holds="holds", near="close"),
     action_length=3,
     expert=expert,
     upstream="virtualhome",

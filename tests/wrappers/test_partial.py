@@ -2,7 +2,6 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from verbgym.envs.text.floor_plan import FloorPlan
 from verbgym.wrappers import PartialObservation
 
 
@@ -32,7 +31,7 @@ def test_the_graph_is_what_was_last_seen(env_id):
         (_, info), (_, truth) = env.reset(options={"task": task}), plain.reset(options={"task": task})
         memory, held, ending = {}, set(), (False, False)
         while not any(ending):
-            plan = FloorPlan(truth["triplets"], agent)
+            plan = plain.unwrapped.floor_plan(truth["triplets"])
             for thing in in_sight(plan) | held:  # what was held is seen as it is eaten or used up
                 memory[thing] = own_facts(truth["triplets"], thing, agent)
             held = set(plan.things(agent))
@@ -64,7 +63,7 @@ def test_an_item_in_a_closed_container_stays_out_of_graph_and_commands():
     task, item, container, room = next(
         (task, item, container, room)
         for task in range(20)
-        for plan in [FloorPlan(plain.reset(options={"task": task})[1]["triplets"], "character")]
+        for plan in [plain.unwrapped.floor_plan(plain.reset(options={"task": task})[1]["triplets"])]
         for room in set(plan.rooms) - in_sight(plan)
         for container in plan.things(room)
         if "closed" in plan.states[container]

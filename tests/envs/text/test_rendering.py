@@ -2,7 +2,11 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
+from verbgym.envs.cooking.domain import COOKING
+from verbgym.envs.text.domain import Relations
 from verbgym.envs.text.floor_plan import FloorPlan
+
+RELATIONS = Relations(("at", "inside"), COOKING.relations.bearings, "holds")
 
 
 def test_ansi_shows_all_of_the_observation(env_id):
@@ -25,7 +29,7 @@ def test_the_floor_plan_follows_bearings_through_doors_and_nests_things():
         ("me", "key", "holds"),
         ("key", "hall", "inside"),
     ]
-    plan = FloorPlan(triplets, "me")
+    plan = FloorPlan(triplets, "me", RELATIONS)
     assert plan.cells() == {"attic": (0, 0), "hall": (0, 1), "shed": (-1, 1)}
     assert [plan.things(holder) for holder in ("hall", "shed", "box", "me")] == [
         [],
@@ -58,7 +62,8 @@ def test_odd_text_and_crowded_worlds_still_give_a_frame():
 
     triplets = [(f"$\\frac{{{i}}}$ <b>é☃" * 2, f"room {i % 64}", "at") for i in range(70)]
     triplets += [(f"room {i}", f"room {i + 1}", "north_of") for i in range(63)]
-    assert render_image("%s {0} \\n " * 200, "0 / 1", triplets, triplets, "me").shape == (832, 1280, 3)
+    plan = FloorPlan(triplets, "me", RELATIONS)
+    assert render_image("%s {0} \\n " * 200, "0 / 1", plan, plan).shape == (832, 1280, 3)
 
 
 def test_record_video(hardest_id, tmp_path):
