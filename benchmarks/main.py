@@ -1,5 +1,6 @@
 """The `verbgym` command. It imports only the subcommand that was asked for."""
 
+import logging
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ from verbgym.envs.files import printable
 
 COMMANDS = {
     "train": "train an agent on an env, or resume a run",
-    "eval": "score a trained agent",
+    "eval": "score a trained agent, or one that does not learn",
     "play": "play in the terminal, or watch a trained agent",
     "export": "write expert or agent episodes as a Minari data set",
     "fit-learn": "fit LEARN, the model behind language reward shaping",
@@ -30,7 +31,7 @@ def main(args: Sequence[str] | None = None) -> None:
         print("usage: verbgym COMMAND [--help]\n")
         print("\n".join(f"  {command:12}{summary}" for command, summary in COMMANDS.items()))
         return
-    with one_line_errors():
+    with one_line_errors(), _notes_on_stderr():
         check_choice("command", name, COMMANDS)
         require_extra("agents" if name in _NEED_AGENTS else "cli", "tyro", "rich")
         import tyro
@@ -41,6 +42,19 @@ def main(args: Sequence[str] | None = None) -> None:
             module.parse(rest)
         else:
             tyro.cli(module.command, args=rest, prog=f"verbgym {name}")
+
+
+@contextmanager
+def _notes_on_stderr() -> Iterator[None]:
+    logger, handler = logging.getLogger("verbgym"), logging.StreamHandler()
+    level = logger.level
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
 
 
 @contextmanager

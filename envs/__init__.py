@@ -9,6 +9,7 @@ from verbgym.envs.registration import register_domain
 _TRAIN_GAMES = Option(
     int,
     "How many tasks the train split has. Beyond the usual 100, new ones are generated.",
+    tasks=True,
     training_only=True,
 )
 _GAMES = Option(

@@ -1,15 +1,26 @@
 """The errors that a user can mend. The command line prints them as one line."""
 
+import logging
 from collections.abc import Collection
 from importlib.util import find_spec
 
 
 class InputError(ValueError):
-    """An argument or a file cannot be used; the message says why."""
+    """An argument or a file cannot be used; the message says why, with any control codes escaped."""
+
+    def __str__(self) -> str:
+        from verbgym.envs.files import printable
+
+        return printable(super().__str__())
 
 
 class MissingExtraError(ImportError):
     """An optional dependency is not installed."""
+
+
+def warn(message: str) -> None:
+    """Tell the user what they would not expect, through the logger `verbgym`, and so by default on stderr."""
+    logging.getLogger("verbgym").warning("%s", InputError(message))
 
 
 def check_choice(what: str, value: object, choices: Collection[str]) -> None:

@@ -1,7 +1,6 @@
 """What the commands need to know about a kind of env. Nothing here imports Numba or torch."""
 
 import inspect
-import pkgutil
 import sys
 import tomllib
 from collections.abc import Mapping
@@ -15,6 +14,9 @@ from typing import Any, Literal
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec
 
+from verbgym.envs.errors import InputError
+from verbgym.envs.names import find
+
 
 @dataclass(frozen=True)
 class Option:
@@ -24,7 +26,7 @@ class Option:
         type: The type of the flag's value.
         help: What `--help` says about it.
         suffixes: If it names files or folders, how the names of the files that the env reads end.
-        tasks: Whether it gives the user's own tasks, in place of the level's.
+        tasks: Whether it chooses the tasks, so that it does not carry over to another level or to other files.
         by_split: Whether it may be a dict by split, which the flags `--valid-NAME` and `--test-NAME` give.
         unsplit: Whether a plain value gives one list of tasks, all of which count as `train`.
         training_only: Whether only the `train` split depends on it.
@@ -97,6 +99,11 @@ def families() -> list[Family]:
     return list(dict.fromkeys(family for family, _ in _MEMBERS.values()))
 
 
+def own_ids() -> list[str]:
+    """Every id that has been registered with a family."""
+    return list(_MEMBERS)
+
+
 def family_of(env_id: str) -> Family:
     """The family of an id. A user's own id or factory has the family of the env that it makes.
 
@@ -115,15 +122,15 @@ def spec_of(env_id: str) -> EnvSpec | None:
     module, _, name = env_id.rpartition(":")
     if name in gym.registry:
         return gym.registry[name]
-    with suppress(AttributeError, ValueError):
-        if module in sys.modules and callable(pkgutil.resolve_name(env_id)):
+    with suppress(InputError):
+        if module in sys.modules and callable(find("the env", env_id)):
             return EnvSpec(name, env_id)
     return None
 
 
 def factory_of(spec: EnvSpec) -> Any:
     """The spec's entry point if it may make and wrap another env, or None if it is an env's class."""
-    entry = pkgutil.resolve_name(spec.entry_point) if isinstance(spec.entry_point, str) else spec.entry_point
+    entry = find("the env", spec.entry_point) if isinstance(spec.entry_point, str) else spec.entry_point
     return None if inspect.isclass(entry) and not issubclass(entry, gym.Wrapper) else entry
 
 

@@ -18,6 +18,7 @@ from gymnasium.vector.utils import concatenate, create_empty_array
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 
 from verbgym.envs.errors import InputError
+from verbgym.envs.text.sync import SyncTextEnvs
 from verbgym.envs.wrapping import Surroundings, callers, layers
 
 Snapshot = dict[str, Any]
@@ -102,7 +103,7 @@ class RestorableWrapper(Restorable):
 def save_envs(envs: VectorEnv) -> Snapshot | None:
     """Take a snapshot of a vector env with all its wrappers. Return None if any layer is not verbgym's."""
     bare, *wrappers = layers(envs)
-    members = [layers(env) for env in bare.envs] if type(bare) is SyncVectorEnv else [[bare]]
+    members = [layers(env) for env in bare.envs] if type(bare) in (SyncVectorEnv, SyncTextEnvs) else [[bare]]
     kinds = {type(layer) for stack in [*members, wrappers] for layer in stack}.difference(_OF_GYM_MAKE)
     if all(issubclass(kind, Layer) and kind.__module__.startswith("verbgym.") for kind in kinds):
         return seal(_save(_vector_layers(envs)))

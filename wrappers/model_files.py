@@ -1,6 +1,8 @@
 """Where a Hugging Face model's files are on this machine. Nothing here imports torch."""
 
 import json
+from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 
 from verbgym.envs.errors import InputError, require_extra
@@ -44,6 +46,18 @@ def model_revision(name: str) -> str | None:
     A model that is not yet in the cache is downloaded.
     """
     return None if Path(name).is_dir() else model_folder(name).name
+
+
+def cached_revision(name: str) -> str | None:
+    """Return `model_revision` for a model that is in the hub's cache, or else None. Nothing is downloaded."""
+    if Path(name).is_absolute() or Path(name).is_dir() or find_spec("huggingface_hub") is None:
+        return None
+    from huggingface_hub import try_to_load_from_cache
+
+    with suppress(ValueError):  # it is no name of a model
+        if isinstance(config := try_to_load_from_cache(name, "config.json"), str):
+            return Path(config).parent.name
+    return None
 
 
 def _weight_files(folder: Path) -> list[str]:

@@ -1,25 +1,45 @@
 """From a run folder to an agent that acts."""
 
 import os
+from dataclasses import replace
 from typing import Any
 
 from verbgym.agents.protocol import Agent
+from verbgym.agents.runs.config import RunConfig
 from verbgym.agents.runs.folder import RunFolder
 from verbgym.envs.errors import InputError, require_extra
+from verbgym.envs.inputs import Suffixes, digest_files
+from verbgym.wrappers.model_files import cached_revision
 
 
-def load(run_dir: str | os.PathLike[str], env: Any, *, device: str = "cpu", seed: int | None = None) -> Agent:
-    """The best weights of a run, ready to act in `env`: any split or level, or a user's own games.
+def load(
+    run_dir: str | os.PathLike[str],
+    env: Any,
+    *,
+    device: str = "cpu",
+    seed: int | None = None,
+    lm: str | os.PathLike[str] | None = None,
+) -> Agent:
+    """Return the best weights of a run, ready to act in `env`: any split or level, or a user's own games.
 
     Args:
-        device: `cpu`, `cuda` or `auto`, wherever the run was trained.
+        device: Any device that torch knows, or `auto`, wherever the run was trained.
         seed: Of the agent's sampling. The default is the run's.
+        lm: Where the run's local language model is now, if it has moved.
+
+    Raises:
+        InputError: A file of the run is damaged, or its language model is no longer the same.
     """
     require_extra("agents", "torch", "safetensors")
     from verbgym.agents.devices import choose_device
 
     folder = RunFolder(run_dir)
     config, weights = folder.read_config(), folder.read_weights()
+    if lm is not None:
+        if "lm" not in config.settings or ("lm" not in config.files and hub_revisions(config)):
+            raise InputError(f"{folder.path} has no local language model that could have moved")
+        config = replace(config, settings=config.settings | {"lm": os.fspath(lm)})
+    check_language_models(folder, config)
     device = choose_device(device)
     try:
         agent = config.make_agent(env, device, seed)
@@ -33,3 +53,24 @@ def load(run_dir: str | os.PathLike[str], env: Any, *, device: str = "cpu", seed
             f"{folder.weights} does not fit its {folder.config.name} and this env: {cause}"
         ) from error
     return agent
+
+
+def hub_revisions(config: RunConfig) -> dict[str, str]:
+    """Return the commit of each of the run's language models that is in the cache of the Hugging Face hub."""
+    revisions = {name: cached_revision(name) for name, _ in _language_models(config).values()}
+    return {name: revision for name, revision in revisions.items() if revision}
+
+
+def check_language_models(folder: RunFolder, config: RunConfig) -> None:
+    """Refuse a language model that is not the run's. One that is absent is left to the agents that need it."""
+    found = {name: digest_files(*model) for name, model in _language_models(config).items()}
+    changes = config.changed_files(replace(config, files={name: one for name, one in found.items() if one}))
+    for name, then in folder.read_provenance().revisions.items():
+        if (now := cached_revision(name)) not in (None, then):
+            changes.append(f"{name} was at the revision {then}, and is now at {now}")
+    if changes:
+        raise InputError(f"{folder.path} was trained with another language model: {'; '.join(changes)}")
+
+
+def _language_models(config: RunConfig) -> dict[str, tuple[str, Suffixes]]:
+    return {name: model for name, model in config.named_files().items() if name.rpartition(".")[2] == "lm"}

@@ -1,48 +1,86 @@
-"""`verbgym eval`."""
+"""`verbgym eval`. An agent that is given by name has flags of its own, so that is read first."""
 
-import json as json_module
-from dataclasses import asdict
+import json
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import tyro
 
 from verbgym.agents.runs.folder import RunFolder
-from verbgym.benchmarks.harness.catalog import check_env, has_splits
-from verbgym.benchmarks.harness.display import describe_score
-from verbgym.benchmarks.harness.env_flags import EnvFlags
-from verbgym.envs.errors import require_extra
+from verbgym.benchmarks.harness.api import evaluate
+from verbgym.benchmarks.harness.catalog import DEFAULT_ENV, find_benchmark, names_an_agent
+from verbgym.benchmarks.harness.display import describe_score, say
+from verbgym.benchmarks.harness.flags import parse_flags, peek
+from verbgym.envs.description import check_env
 
 
-def command(
-    folder: Path,
-    /,
-    split: str | None = None,
-    env: str | None = None,
-    tasks: tyro.conf.OmitArgPrefixes[EnvFlags] = EnvFlags(),  # noqa: B008
-    deterministic: bool = False,
-    device: str = "auto",
-    json: bool = False,
-) -> None:
-    """Score a run's chosen weights. An agent that samples plays each task 10 times.
+@dataclass(frozen=True, kw_only=True)
+class Flags:
+    """Score a run's chosen weights, or an agent that does not learn."""
 
-    Args:
-        folder: The run folder.
-        split: train, valid, test or unseen. The default is test, or all the games of your own. A Montezuma
-            task has only train.
-        env: Another id than the run was trained on.
-        deterministic: Take the best action, and do not sample.
-        device: cpu, cuda or auto.
-        json: Print one JSON object.
-    """
-    require_extra("agents", "torch", "safetensors")
-    from verbgym.agents.devices import set_up_cpu
-    from verbgym.benchmarks.harness.evaluation import evaluate_run
+    dir_or_agent: tyro.conf.Positional[str]
+    """A run folder; or expert, random, another agent that does not learn, or your own module:Class."""
+    split: str | None = None
+    """train, valid, test or unseen. The default is test, or the only one that the tasks have."""
+    env: str | None = None
+    """Another id than the run was trained on."""
+    episodes: int | None = None
+    """How many to play. The default is 10 of each task if the agent or the env is random, and else one."""
+    deterministic: bool = False
+    """Take the best action, and do not sample."""
+    seed: int | None = None
+    """Of the sampling. The default is the run's, or else 0."""
+    device: str = "auto"
+    """Any device that torch knows, or `auto` for a GPU if there is one that it can use."""
+    out: Path | None = None
+    """A folder for a result that `verbgym report` reads. The same command resumes from it."""
+    json: bool = False
+    """Print one JSON object."""
 
-    set_up_cpu(1)
-    run = RunFolder(folder)
-    config = tasks.applied_to(run.read_config(), env, split)
-    check_env(config.env)
-    unsplit = "games" in config.env_options or not has_splits(config.env)
-    split = split or ("train" if unsplit else "test")
-    score = asdict(evaluate_run(run, config, split, device, deterministic))
-    print(json_module.dumps({"split": split, **score}) if json else describe_score(split, score))
+
+@dataclass(frozen=True, kw_only=True)
+class RunFlags(Flags):
+    """Score a run's chosen weights, or an agent that does not learn."""
+
+    lm: str | None = None
+    """Where the run's local language model is now, if it has moved."""
+
+
+def parse(args: Sequence[str]) -> None:
+    """Run the command."""
+    env = peek(args, "env", DEFAULT_ENV)
+    check_env(env)  # a user's module may declare more flags
+    if args and names_an_agent(args[0]):
+        defaults = find_benchmark(args[0]).defaults(env, "fast")
+        flags, settings = parse_flags(Flags, defaults, args, "verbgym eval", training=False)
+    else:
+        flags, settings = parse_flags(RunFlags, None, args, "verbgym eval")
+        settings = {"lm": flags.lm} if flags.lm else {}
+    try:
+        score = evaluate(
+            flags.dir_or_agent,
+            flags.env,
+            split=flags.split,
+            episodes=flags.episodes,
+            env_options=flags.tasks.options(),
+            wrappers=flags.tasks.wrappers(),
+            deterministic=flags.deterministic,
+            seed=flags.seed,
+            device=flags.device,
+            out=flags.out,
+            **settings,
+        )
+    except KeyboardInterrupt:
+        if flags.out:
+            say(f"Stopped. The same command resumes the evaluation in {flags.out}.", sys.stderr)
+        raise
+    if flags.json:
+        unfinished = not (names_an_agent(flags.dir_or_agent) or RunFolder(flags.dir_or_agent).finished)
+        notes = {"unfinished": True} if unfinished else {}
+        print(json.dumps({"split": score.split, **score.figures(), **score.metrics, **notes}))
+    else:
+        say(
+            "\n".join([describe_score(score), *(f"{name}: {value}" for name, value in score.metrics.items())])
+        )

@@ -6,7 +6,7 @@ from pathlib import Path
 import tyro
 
 from verbgym.agents.learn.settings import FitSettings
-from verbgym.benchmarks.harness.catalog import check_env
+from verbgym.envs.description import check_env
 from verbgym.envs.errors import require_extra
 
 

@@ -1,23 +1,16 @@
 """`verbgym train`. Its flags depend on the agent, env and preset, so those three are read first."""
 
-import argparse
-import re
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, field, make_dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
-
-import tyro
 
 from verbgym.agents.runs.folder import RunFolder
-from verbgym.benchmarks.harness.catalog import agent_names, find_benchmark
-from verbgym.benchmarks.harness.display import describe_score, progress_bar
-from verbgym.benchmarks.harness.env_flags import EnvFlags
+from verbgym.benchmarks.harness.api import default_folder, train
+from verbgym.benchmarks.harness.catalog import DEFAULT_ENV, agent_names, find_benchmark
+from verbgym.benchmarks.harness.display import describe_score, progress_bar, say
+from verbgym.benchmarks.harness.flags import parse_flags, peek
 from verbgym.benchmarks.harness.resources import Resources
-from verbgym.envs.errors import require_extra
-
-DEFAULT_ENV = "TextWorldCooking-D2-v0"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,57 +21,46 @@ class Flags:
     """
 
     env: str = DEFAULT_ENV
-    """The env's id."""
+    """The env's id, `module:ID` for one that a module registers, or `module:function` for a factory."""
     out: Path | None = None
     """The run folder. The default is a folder under runs/, named after the agent, env, preset and seed."""
     preset: str = "fast"
     """`fast` or `paper`: a set of defaults for the settings."""
     seed: int = 0
-    tasks: EnvFlags = field(default_factory=EnvFlags)
     resources: Resources = field(default_factory=Resources)
 
 
 def parse(args: Sequence[str]) -> None:
+    """Run the command."""
     if not args or args[0].startswith("-"):
         print("usage: verbgym train AGENT [--env ID] [--out DIR] [--preset fast|paper] [--seed N] ...\n")
         print(f"AGENT is {', '.join(agent_names())}, or your own module:Class.")
         print("`verbgym train AGENT --help` lists all of its flags.")
         sys.exit(0 if {"-h", "--help"} & set(args) else 2)
-
-    first = argparse.ArgumentParser("verbgym train", add_help=False, allow_abbrev=False)
-    first.add_argument("--env", default=DEFAULT_ENV)
-    first.add_argument("--preset", default="fast")
-    chosen, _ = first.parse_known_args(args[1:])
-    benchmark = find_benchmark(args[0])
-    defaults = benchmark.defaults(chosen.env, chosen.preset)
-    settings = ("settings", type(defaults), field(default_factory=lambda: defaults))
-    all_flags = make_dataclass("Train", [settings], bases=(Flags,), frozen=True, kw_only=True)
-    flags: Any = tyro.cli(
-        all_flags,
-        args=args[1:],
-        prog=f"verbgym train {args[0]}",
-        description=Flags.__doc__,
-        config=[tyro.conf.OmitArgPrefixes],
-    )
-
-    config = benchmark.configure(flags.env, flags.preset, flags.seed, flags.settings, flags.tasks.options())
-    name = re.sub(r"[^\w.-]", "_", f"{config.agent}-{config.env}-{config.preset}-seed{config.seed}")
-    _run(config, RunFolder(flags.out or Path("runs", name)), flags.resources)
-
-
-def _run(config: Any, folder: RunFolder, resources: Resources) -> None:
-    require_extra("agents", "torch", "safetensors", "matplotlib", "filelock")
-    from verbgym.benchmarks.harness.training import train
-
-    was_finished = folder.finished
+    agent, *rest = args
+    defaults = find_benchmark(agent).defaults(peek(rest, "env", DEFAULT_ENV), peek(rest, "preset", "fast"))
+    flags, settings = parse_flags(Flags, defaults, rest, f"verbgym train {agent}")
+    out = flags.out or default_folder(agent, flags.env, flags.preset, flags.seed)
+    was_finished = RunFolder(out).finished
     try:
-        with progress_bar(config.agent) as watch:
-            result = train(config, folder, resources, watch)
+        with progress_bar(agent) as watch:
+            run = train(
+                agent,
+                flags.env,
+                out=out,
+                seed=flags.seed,
+                preset=flags.preset,
+                env_options=flags.tasks.options(),
+                wrappers=flags.tasks.wrappers(),
+                watch=watch,
+                **asdict(flags.resources),
+                **settings,
+            )
     except KeyboardInterrupt:
-        print(f"Stopped. The same command resumes the run in {folder.path}.", file=sys.stderr)
+        say(f"Stopped. The same command resumes the run in {out}.", sys.stderr)
         raise
     state = "was already finished" if was_finished else "is finished"
-    print(f"{config.agent} on {config.env} {state}: {result['steps']:,} steps in {result['seconds']:.0f} s")
-    print(f"Its weights, metrics and learning curve are in {folder.path}")
-    for split, score in result["scores"].items():
-        print(describe_score(split, score))
+    say(f"{agent} on {run.config.env} {state}: {run.steps:,} steps in {run.seconds:.0f} s on {run.device}")
+    say(f"Its weights, metrics and learning curve are in {out}")
+    for score in run.scores.values():
+        say(describe_score(score))

@@ -1,13 +1,15 @@
 """What the terminal shows of a run."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TextIO
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 
+from verbgym.agents.runs.result import Score
 from verbgym.benchmarks.harness.history import History
+from verbgym.envs.files import printable
 
 _LINES = 20
 
@@ -25,7 +27,7 @@ def progress_bar(title: str) -> Iterator[Callable[[float, History], None]]:
         TimeRemainingColumn(compact=True),
     )
     with Progress(*columns, console=console, refresh_per_second=2, disable=not console.is_terminal) as bar:
-        task, lines = bar.add_task(title, total=1, status="starting"), 0
+        task, lines = bar.add_task(printable(title), total=1, status="starting"), 0
 
         def watch(progress: float, history: History) -> None:
             nonlocal lines
@@ -40,8 +42,13 @@ def progress_bar(title: str) -> Iterator[Callable[[float, History], None]]:
         yield watch
 
 
-def describe_score(split: str, score: Mapping[str, Any]) -> str:
-    return (
-        f"{split:7}{score['points']:.2f} of {score['max_points']:.3g} points, "
-        f"{score['success_rate']:.0%} of {score['episodes']} episodes won"
-    )
+def describe_score(score: Score) -> str:
+    """Put a score in one line."""
+    most = "" if score.max_points is None else f" of {score.max_points:.3g}"
+    won = f"{score.success_rate:.0%} of {score.episodes} episodes won"
+    return f"{score.split:6} {score.points:.2f}{most} points, {won}"
+
+
+def say(text: str, file: TextIO | None = None) -> None:
+    """Print a line that may hold a user's text."""
+    print(printable(text), file=file)

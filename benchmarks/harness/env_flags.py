@@ -1,33 +1,80 @@
-"""The env's own arguments, as flags of a command."""
+"""The arguments that the families of envs declare, as flags of a command."""
 
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any, Literal
+import tomllib
+from collections.abc import Collection
+from dataclasses import dataclass, field, make_dataclass
+from typing import TYPE_CHECKING, Annotated, Any
 
-from verbgym.agents.runs.config import RunConfig
-from verbgym.benchmarks.harness.catalog import absolute_paths
+import tyro
+
+from verbgym.envs.errors import InputError
+from verbgym.envs.families import Option, families
+
+_HELD_OUT = ("valid", "test")
+_Repeatable = Annotated[list[list[str]], tyro.conf.UseAppendAction]
 
 
 @dataclass(frozen=True)
-class EnvFlags:
-    games: list[Path] | None = None
-    """Cooking: your own games (folders or files) in place of the level's."""
-    scenes: list[Path] | None = None
-    """Tidying: your own VirtualHome scene graphs (folders or files) in place of the generated ones."""
-    train_games: int | None = None
-    """How many tasks the train split has. Beyond the usual 100, new ones are generated."""
-    reward: Literal["dense", "sparse"] | None = None
-    """`sparse` pays 1 on success and nothing else. Scores are always in points."""
+class BaseFlags:
+    """Arguments of the env."""
+
+    wrapper: Annotated[_Repeatable, tyro.conf.arg(metavar="MODULE:CLASS ...")] = field(default_factory=list)
+    """Wrappers, from the inside out. Write any arguments as in 'module:Class(name=value)'."""
+    env_option: Annotated[_Repeatable, tyro.conf.arg(metavar="NAME=VALUE ...")] = field(default_factory=list)
+    """Any other arguments of `gym.make`."""
+
+    def wrappers(self) -> list[str]:
+        """Return the wrappers, whether they came after one flag or several."""
+        return [name for names in self.wrapper for name in names]
 
     def options(self) -> dict[str, Any]:
-        return {name: absolute_paths(name, value) for name, value in vars(self).items() if value is not None}
+        """Return the keyword arguments of `gym.make` that were given."""
+        given = {name: value for name, value in vars(self).items() if value is not None}
+        options = dict(parse_assignment(text) for texts in self.env_option for text in texts)
+        for name in _declared():
+            by_split = {split: given[key] for split in _HELD_OUT if (key := f"{split}_{name}") in given}
+            if name in given:
+                options[name] = {"train": given[name], **by_split} if by_split else given[name]
+            elif by_split:
+                options[name] = by_split
+        return options
 
-    def applied_to(self, config: RunConfig, env: str | None, split: str | None) -> RunConfig:
-        """A run's env with these flags. Its own tasks stay, unless the flags or another id name others."""
-        env, options = env or config.env, self.options()
-        tasks = {"games", "scenes", "train_games"}
-        dropped = set(vars(self)) if env != config.env else tasks if tasks & set(options) else set()
-        if split != "train":  # no other split depends on it, and generating the games takes seconds
-            dropped |= {"train_games"}
-        kept = {name: value for name, value in config.env_options.items() if name not in dropped}
-        return replace(config, env=env, env_options=kept | options)
+
+def env_flags(taken: Collection[str] = ()) -> Any:
+    """Return a dataclass with a flag for each argument of each family so far, but for the `taken` names."""
+    flags = {}
+    for name, option in _declared().items():
+        flags[name] = option.type, option.help
+        for split in _HELD_OUT if option.by_split else ():
+            flags[f"{split}_{name}"] = (
+                option.type,
+                f"The {name} of the {split} split, held out from training.",
+            )
+    fields: list[Any] = [
+        (name, Annotated[kind | None, tyro.conf.arg(help=text)], None)
+        for name, (kind, text) in flags.items()
+        if name not in taken
+    ]
+    return make_dataclass("EnvFlags", fields, bases=(BaseFlags,), frozen=True)
+
+
+def parse_assignment(text: str) -> tuple[str, Any]:
+    """Read `NAME=VALUE`, where the value is TOML or else a plain string."""
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise InputError(f"write NAME=VALUE, not {text!r}")
+    try:
+        return name, tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:  # a name or a path needs no quotes
+        return name, {"True": True, "False": False}.get(value, value)
+
+
+def _declared() -> dict[str, Option]:
+    return {name: option for family in families() for name, option in family.options.items()}
+
+
+if TYPE_CHECKING:
+    EnvFlags = BaseFlags
+else:
+    EnvFlags = env_flags()
+    """The flags of the built-in families."""

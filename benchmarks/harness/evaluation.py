@@ -1,81 +1,128 @@
 """Scores an agent on a split, visiting each task equally often."""
 
+import math
+from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 
-from verbgym.agents import Agent, load
-from verbgym.agents.runs.config import RunConfig
-from verbgym.agents.runs.folder import RunFolder
-from verbgym.benchmarks.harness.catalog import has_splits
+from verbgym.agents import Agent
+from verbgym.agents.collector import play
+from verbgym.agents.protocol import takes_info
+from verbgym.agents.runs.result import Score
+from verbgym.benchmarks.harness.held_out import Tasks
 from verbgym.envs.errors import InputError
+from verbgym.envs.text.vector import TextVectorEnv
 
-HORIZON = 100
-"""Twice that of training, as in the MIPO paper."""
 REPEATS = 10
-"""Episodes on each task, for an agent that samples."""
+"""Episodes on each task, if the agent or the env is random."""
 _MOST_ENVS = 200
+_STEPS_BETWEEN_LOOP_CHECKS = 4
+
+Outcomes = dict[int, list[float]]
+"""By an episode's number: its points, the most points, its success and its steps."""
 
 
-@dataclass(frozen=True)
-class Score:
-    points: float
-    max_points: float
-    success_rate: float
-    episodes: int
-    mean_steps: float
+class Evaluation:
+    """The episodes on which one agent is scored, and the envs that play them.
+
+    Args:
+        repeats: How often each task is played, unless neither the agent nor the env is random.
+        episodes: How many to play in all, taking the tasks in turn, in place of `repeats`.
+    """
+
+    def __init__(
+        self,
+        agent: Agent,
+        tasks: Tasks,
+        repeats: int = REPEATS,
+        episodes: int | None = None,
+        deterministic: bool = False,
+    ) -> None:
+        if episodes is not None and not (isinstance(episodes, int | np.integer) and 1 <= episodes <= 10**7):
+            raise InputError(f"episodes must be a whole number from 1 to 10,000,000, not {episodes!r}")
+        self.agent, self.tasks, self.deterministic = agent, tasks, deterministic
+        numbers: list[Any] = list(range(len(tasks.keys))) or [None]
+        may_sample = agent.samples or not tasks.keys
+        sampled = not tasks.keys or (agent.samples and not deterministic)
+        self.order = [numbers[i % len(numbers)] for i in range(episodes or len(numbers) * repeats**sampled)]
+        count = min(episodes or len(numbers) * repeats**may_sample, _MOST_ENVS)
+        self.envs = tasks.make_vec(count if agent.plays_side_by_side else 1)
+
+    def score(
+        self,
+        outcomes: Outcomes | None = None,
+        on_progress: Callable[[Outcomes], None] = lambda outcomes: None,
+        cut_loops: bool = False,
+    ) -> Score:
+        """Play the episodes that are not among `outcomes` yet, and return the means over all of them.
+
+        Args:
+            on_progress: It is called whenever the outcomes so far can be kept for resuming.
+            cut_loops: Stop once every episode that is left is sure to repeat itself until the horizon.
+        """
+        agent, outcomes, width = self.agent, outcomes or {}, self.envs.num_envs
+        own_env, agent.env = agent.env, self.envs
+        try:
+            for start in range(0, len(self.order), width):
+                if left := [
+                    i for i in range(start, min(start + width, len(self.order))) if i not in outcomes
+                ]:
+                    self._play(left, outcomes, on_progress, cut_loops and self._can_tell_loops())
+        finally:
+            agent.env = own_env
+        points, most, success_rate, steps = np.mean([outcomes[i] for i in sorted(outcomes)], axis=0).tolist()
+        return Score(
+            points, None if math.isnan(most) else most, success_rate, len(outcomes), steps, self.tasks.name
+        )
+
+    def _play(
+        self, numbers: list[int], outcomes: Outcomes, on_progress: Callable[[Outcomes], None], cut_loops: bool
+    ) -> None:
+        """Play one episode in each env. Those that share a generator can only be kept together."""
+        agent, tasks, visited = self.agent, [self.order[i] for i in numbers], set[Any]()
+        independent = not agent.samples and self.tasks.keys
+        for clock, step in enumerate(
+            play(agent, self.envs, tasks, self.deterministic, agent.seed + numbers[0])
+        ):
+            for one in step.outcomes:
+                outcomes[numbers[one.env]] = [one.points, one.max_points, float(one.success), one.steps]
+            if step.outcomes and independent:
+                on_progress(outcomes)
+            if cut_loops and clock % _STEPS_BETWEEN_LOOP_CHECKS == 0:
+                left = [env for env, number in enumerate(numbers) if number not in outcomes]
+                state, info = self.envs.get_state(), step.next_info
+                hidden = [state[part] for part in ("worlds", "sight") if part in state]
+                now = {(env, info["score"][env], *(part[env].tobytes() for part in hidden)) for env in left}
+                if now <= visited:
+                    for env in left:
+                        outcomes[numbers[env]] = [
+                            info["score"][env],
+                            info["max_score"][env],
+                            0,
+                            self.tasks.horizon,
+                        ]
+                    break
+                visited |= now
+        if not independent:
+            on_progress(outcomes)
+
+    def _can_tell_loops(self) -> bool:
+        """A state that comes back will do so for ever, if the agent's choice depends on nothing else."""
+        kind = type(self.agent)
+        forgets = kind.reset is Agent.reset and kind.reset_batch is Agent.reset_batch
+        is_plain = (
+            type(self.envs) is TextVectorEnv and self.tasks.env.options.get("backend", "fast") == "fast"
+        )
+        return is_plain and forgets and not self.agent.samples and not takes_info(kind.act)
+
+    def close(self) -> None:
+        """Release the envs."""
+        self.envs.close()
 
 
-def make_envs(config: RunConfig, count: int, **options: Any) -> Any:
-    return gym.make_vec(config.env, count, **{**config.env_options, **options})
-
-
-def list_splits(envs: Any) -> tuple[str, ...]:
-    return getattr(envs.unwrapped, "splits", ("train",))
-
-
-def make_evaluation_envs(config: RunConfig, split: str, repeats: int) -> Any:
-    if not has_splits(config.env):
-        return make_envs(config, repeats)
-    with closing(make_envs(config, 1, split=split)) as probe:
-        count = min(probe.unwrapped.num_tasks * repeats, _MOST_ENVS)
-    return make_envs(config, count, split=split, max_episode_steps=HORIZON)
-
-
-def evaluate(agent: Agent, envs: Any, repeats: int, deterministic: bool = False) -> Score:
-    """Play each task of `envs` `repeats` times, or once if neither the agent nor the env is random."""
-    count = getattr(envs.unwrapped, "num_tasks", None)  # only the text envs have it, and no chance in them
-    fixed = count and (deterministic or not agent.samples)
-    tasks = np.tile(np.arange(count or 1), 1 if fixed else repeats)
-    rounds = [
-        _play(agent, envs, tasks[i : i + envs.num_envs], deterministic)
-        for i in range(0, len(tasks), envs.num_envs)
-    ]
-    points, max_points, success_rate, mean_steps = np.concatenate(rounds).mean(axis=0).tolist()
-    return Score(points, max_points, success_rate, len(tasks), mean_steps)
-
-
-def _play(agent: Agent, envs: Any, tasks: np.ndarray, deterministic: bool) -> np.ndarray:
-    """One episode of each task. Returns (tasks, 4): points, the most points, success and steps."""
-    options = {"task": np.resize(tasks, envs.num_envs)} if hasattr(envs.unwrapped, "num_tasks") else None
-    obs, _ = envs.reset(seed=agent.seed, options=options)
-    active, outcomes = np.arange(envs.num_envs) < len(tasks), np.zeros((envs.num_envs, 4))
-    while active.any():
-        obs, _, terminated, truncated, info = envs.step(agent.act_batch(obs, active, deterministic))
-        now = np.stack([info["score"], info["max_score"], info["is_success"], outcomes[:, 3] + 1], axis=1)
-        outcomes[active] = now[active]
-        active = active & ~(terminated | truncated)
-    return outcomes[: len(tasks)]
-
-
-def evaluate_run(
-    folder: RunFolder, config: RunConfig, split: str, device: str = "cpu", deterministic: bool = False
-) -> Score:
-    """Score a run's stored weights on the env that `config` names."""
-    with closing(make_evaluation_envs(config, split, REPEATS)) as envs:
-        if split not in list_splits(envs):
-            raise InputError(f"these tasks are one unsplit list and have no {split} split; use --split train")
-        return evaluate(load(folder.path, envs, device=device), envs, REPEATS, deterministic)
+def score(agent: Agent, tasks: Tasks) -> Score:
+    """Return the agent's score on these tasks."""
+    with closing(Evaluation(agent, tasks)) as evaluation:
+        return evaluation.score()

@@ -43,5 +43,14 @@ class History:
         self.rows.append(totals | means | extra)
         self.sums = {}
 
+    def curve(self) -> dict[str, list[float | None]]:
+        """Return the main metrics as columns, rounded, with None where a row has no value."""
+        checks = "train_eval" if self.latest("train_eval_points") is not None else "valid"
+        keys = [f"{kind}_{name}" for kind in ("train", checks) for name in ("points", "success_rate")]
+        return {
+            key: [round(row[key], 4) if key in row else None for row in self.rows]
+            for key in ("step", "episodes", "seconds", *keys)
+        }
+
     def latest(self, name: str) -> float | None:
         return next((row[name] for row in reversed(self.rows) if name in row), None)

@@ -5,30 +5,19 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict
 from typing import Any
 
-from verbgym.agents.devices import choose_device, set_up_cpu
 from verbgym.agents.runs.config import RunConfig
-from verbgym.agents.runs.folder import RunFolder
-from verbgym.benchmarks.harness.catalog import has_splits
+from verbgym.agents.runs.folder import Provenance, RunFolder
+from verbgym.agents.runs.loading import check_language_models, hub_revisions
+from verbgym.agents.runs.result import Result, Score
 from verbgym.benchmarks.harness.curve import draw_curve
-from verbgym.benchmarks.harness.evaluation import (
-    evaluate_run,
-    list_splits,
-    make_envs,
-    make_evaluation_envs,
-)
+from verbgym.benchmarks.harness.evaluation import Evaluation, score
+from verbgym.benchmarks.harness.held_out import Tasks, check_held_out, choose_tasks
 from verbgym.benchmarks.harness.history import History
-from verbgym.benchmarks.harness.loop import VALIDATION_REPEATS, Run, Watcher
+from verbgym.benchmarks.harness.loop import VALIDATION_REPEATS, Loop, Watcher
+from verbgym.benchmarks.harness.process import catching_signals, own_process
 from verbgym.benchmarks.harness.resources import Resources
-
-_CURVE_KEYS = (
-    "step",
-    "episodes",
-    "seconds",
-    "train_points",
-    "train_success_rate",
-    "valid_points",
-    "valid_success_rate",
-)
+from verbgym.envs.errors import InputError, warn
+from verbgym.envs.sharing import sharing
 
 
 def train(
@@ -36,57 +25,107 @@ def train(
     folder: RunFolder,
     resources: Resources,
     watch: Watcher = lambda progress, history: None,
-) -> dict[str, Any]:
+) -> Result:
     """Start or resume the run, and return its result. A finished run is left as it is."""
-    folder.check_fits(config)
-    if folder.finished:
-        return folder.read_result()
-    set_up_cpu(resources.threads)
-    device = choose_device(resources.device)
-    with ExitStack() as stack:
-        # Everything that can be refused is built before the folder is touched.
-        envs = stack.enter_context(closing(make_envs(config, 1)))
-        splits = list_splits(envs)
-        agent = config.make_agent(envs, device)
-        agent.start_training(
-            lambda count, **options: stack.enter_context(closing(make_envs(config, count, **options)))
-        )
-        valid = None
-        if has_splits(config.env):
-            valid = stack.enter_context(closing(make_evaluation_envs(config, "valid", VALIDATION_REPEATS)))
-        stack.enter_context(folder.claim(config))
-        if not folder.finished:  # another process may have finished it meanwhile
-            run = Run(agent, folder, valid)
-            if resources.tensorboard:
-                watch = stack.enter_context(_with_event_log(watch, folder))
-            run.train(resources.checkpoint_seconds, watch)
-            scores = {split: asdict(evaluate_run(folder, config, split, device)) for split in splits}
-            _finish(run, config, scores, {"device": device, "threads": resources.threads})
+    now = config.with_digests()
+    if changes := config.changed_files(now):
+        raise InputError(f"the files of this run have changed since it was planned: {'; '.join(changes)}")
+    folder.check_fits(now)
+    if not folder.finished:
+        with own_process(resources.threads, config.seed), sharing(), ExitStack() as stack:
+            _train(now, folder, resources.on_a_device(), watch, stack)
     return folder.read_result()
 
 
-def _finish(run: Run, config: RunConfig, scores: dict[str, Any], machine: dict[str, Any]) -> None:
-    history = run.history
+def _train(
+    config: RunConfig, folder: RunFolder, resources: Resources, watch: Watcher, stack: ExitStack
+) -> None:
+    def make_envs(count: int, **options: Any) -> Any:
+        return stack.enter_context(closing(config.description.make_vec(count, **options)))
+
+    # Everything that can be refused is built before the folder is touched.
+    scored = _list_tasks(config)
+    check_language_models(folder, config)
+    agent = config.make_agent(make_envs(1), resources.device)
+    for name in config.evaluation_sets:
+        config.make_agent(scored[name].probe, resources.device).set_weights(agent.get_weights())
+    agent.start_training(make_envs)
+    validation = None
+    if agent.learns and config.description.family.text:
+        tasks = scored.get("valid", scored["train"])
+        validation = stack.enter_context(closing(Evaluation(agent, tasks, VALIDATION_REPEATS)))
+    provenance = Provenance(hub_revisions(config), list(scored["train"].keys))
+    if folder.read_provenance().training_tasks not in (None, provenance.training_tasks):
+        raise InputError(f"{folder.path} began on other tasks than {config.description} gives now")
+
+    stack.enter_context(folder.claim(config, provenance))
+    if folder.finished:  # another process has finished it meanwhile
+        return
+    loop = Loop(agent, config, folder, validation)
+    if resources.tensorboard:
+        watch = stack.enter_context(_with_event_log(watch, folder))
+    loop.train(resources.checkpoint_seconds, watch)
+    try:
+        with catching_signals(deferred=False):
+            scores = {name: _score_weights(loop, tasks, resources.device) for name, tasks in scored.items()}
+    except BaseException:
+        loop.save()  # so that the training is not lost
+        raise
+    with catching_signals():
+        finish(
+            folder,
+            config,
+            resources,
+            scores,
+            loop.history,
+            {"best_step": loop.best.step, **agent.final_metrics()},
+        )
+
+
+def _list_tasks(config: RunConfig) -> dict[str, Tasks]:
+    """All that the run is scored on, by the name of the score."""
+    training = Tasks(config.description, "train", "train")
+    scored = {"train": training}
+    for tasks in (Tasks(training.env, split, split) for split in training.splits[1:]):
+        if tasks.count_trained(training.keys):
+            warn(f"The {tasks.name} split has training tasks, so it is left out.")
+        else:
+            scored[tasks.name] = tasks
+    for name, wanted in config.evaluation_sets.items():
+        scored[name] = choose_tasks(training.env, wanted)
+        check_held_out(scored[name], training.keys, wanted.split == "train")
+    return scored
+
+
+def _score_weights(loop: Loop, tasks: Tasks, device: str) -> Score:
+    """A new agent has the generators that `verbgym eval` will start with, and so gets the same score."""
+    agent = loop.config.make_agent(tasks.probe, device)
+    agent.set_weights(loop.folder.read_weights())
+    return score(agent, tasks)
+
+
+def finish(
+    folder: RunFolder,
+    config: RunConfig,
+    resources: Resources,
+    scores: dict[str, Score],
+    history: History,
+    more: dict[str, Any],
+) -> None:
+    """Write the result, with `more` values among its own, and drop the state to resume from."""
+    totals = {"steps": history.steps, "episodes": history.episodes, "successes": history.successes}
+    totals |= {"success_auc": history.success_area, "seconds": round(history.seconds, 1)}  # type: ignore[dict-item]
     result = {
+        **more,
         **asdict(config),
-        **machine,
-        "steps": history.steps,
-        "episodes": history.episodes,
-        "successes": history.successes,
-        "success_auc": history.success_area,
-        **run.agent.final_metrics(),
-        "seconds": round(history.seconds, 1),
-        "best_step": run.best.step,
-        "scores": scores,
-        "curve": {key: [_rounded(row.get(key)) for row in history.rows] for key in _CURVE_KEYS},
+        **{"device": resources.device, "threads": resources.threads, **totals},
+        "scores": {name: one.figures() for name, one in scores.items()},
+        "curve": history.curve(),
     }
-    draw_curve(result, run.folder.curve)
-    run.folder.write_result(result)
-    run.folder.resume.unlink(missing_ok=True)
-
-
-def _rounded(value: float | None) -> float | None:
-    return None if value is None else round(value, 4)
+    if not config.evaluation:
+        draw_curve(result, folder.curve)
+    folder.write_result(result)
+    folder.resume.unlink(missing_ok=True)
 
 
 @contextmanager

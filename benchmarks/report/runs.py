@@ -14,7 +14,6 @@ import numpy as np
 
 from verbgym.agents.runs.config import RunConfig
 from verbgym.agents.runs.folder import MAX_JSON_BYTES, parse_config, read_versioned
-from verbgym.benchmarks.sweep.jobs import identity
 from verbgym.envs.errors import InputError
 
 SPLITS = ("train", "valid", "test", "unseen")
@@ -98,7 +97,7 @@ def group_runs(runs: list[Run]) -> list[Group]:
     """A copy of a run counts once. Two outcomes of one seed are refused, since neither is the right one."""
     groups: dict[str, dict[int, Run]] = {}
     for run in _pool_descriptions(runs):
-        seeds = groups.setdefault(identity(run.config), {})
+        seeds = groups.setdefault(run.config.identity(), {})
         first = seeds.setdefault(run.config.seed, run)
         if not run.repeats(first):
             raise InputError(
@@ -110,12 +109,12 @@ def group_runs(runs: list[Run]) -> list[Group]:
 
 def _pool_descriptions(runs: list[Run]) -> Iterator[Run]:
     """A Montezuma run whose description is its seed stands in for that seed's run of description 0."""
-    present = {(identity(run.config), run.config.seed) for run in runs}
+    present = {(run.config.identity(), run.config.seed) for run in runs}
     for run in runs:
         config, first = run.config, {"description": 0}
         if config.env_options.get("description") == config.seed:
             plain = replace(config, settings=config.settings | first, env_options=config.env_options | first)
-            if (identity(plain), config.seed) not in present:
+            if (plain.identity(), config.seed) not in present:
                 run = replace(run, config=plain)
         yield run
 

@@ -168,7 +168,7 @@ def _changes(groups: list[Group]) -> list[Changes]:
 
 
 def _values(config: RunConfig) -> dict[str, Any]:
-    extra = {"agent_class": config.agent_class, "env_id": config.env, "env_options": config.env_options}
+    extra = {"env_id": config.env, "env_options": config.env_options}
     return config.settings | extra
 
 

@@ -6,7 +6,6 @@ from typing import Any
 from verbgym.agents.batch import Batch
 from verbgym.agents.devices import set_up_cpu
 from verbgym.benchmarks.harness.catalog import find_benchmark
-from verbgym.benchmarks.harness.evaluation import make_envs
 from verbgym.benchmarks.speed.timing import Timing, rate
 
 ENV = "TextWorldCooking-D2-v0"
@@ -23,8 +22,8 @@ def time_learners(seconds: float) -> Iterator[Timing]:
 def _updates(name: str, preset: str, seconds: float) -> float:
     benchmark = find_benchmark(name)
     config = benchmark.configure(ENV, preset, 0, benchmark.defaults(ENV, preset), {})
-    agent: Any = config.make_agent(make_envs(config, 1))
-    agent.start_training(lambda count: make_envs(config, count))
+    agent: Any = config.make_agent(config.description.make_vec())
+    agent.start_training(config.description.make_vec)
     while agent.replay.step_count < _REPLAY_STEPS:
         agent.train_step(progress=0.0)
     if name == "mipo":  # a run reads each string once, and then never again

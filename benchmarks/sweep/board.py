@@ -51,9 +51,8 @@ class Board:
         folder = self._jobs[ending.name].folder
         if folder.finished:  # even if its worker died just after
             (folder.path / ERROR_FILE).unlink(missing_ok=True)
-            scores = folder.read_result()["scores"]
-            split = "test" if "test" in scores else "train"
-            outcome = describe_score(split, scores[split])
+            scores = folder.read_result().scores
+            outcome = describe_score(scores.get("test", scores["train"]))
         else:
             self.failures.append(ending)
             folder.path.mkdir(parents=True, exist_ok=True)

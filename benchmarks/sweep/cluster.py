@@ -121,7 +121,7 @@ def _unpack_order(order: Order, root: Path) -> Job:
     for _, parcel in order.inputs.values():
         parcels.unpack(ray.get(parcel), root / "inputs")
     moved = {path: str(root / "inputs" / name) for path, (name, _) in order.inputs.items()}
-    config = parcels.with_paths(order.job.config, lambda path: moved.get(path, path))
+    config = order.job.config.with_paths(lambda path: moved.get(path, path))
     job = Job(config, RunFolder(root / order.job.name))
     parcels.store_run(job, order.saved)
     return job

@@ -1,11 +1,10 @@
 """A run of a sweep with its folder, and what a worker says about it."""
 
 import hashlib
-import json
 import re
 import traceback
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 from verbgym.agents.runs.config import RunConfig
@@ -62,15 +61,8 @@ def make_jobs(configs: Iterable[RunConfig], out: Path) -> list[Job]:
     return [Job(config, RunFolder(out / name)) for name, config in named.items()]
 
 
-def identity(config: RunConfig) -> str:
-    """The same for two configs just when they differ in nothing but the seed. 1 and 1.0 are one value."""
-    return json.dumps(
-        json.loads(json.dumps(asdict(config) | {"seed": None}), parse_int=float), sort_keys=True
-    )
-
-
 def run_name(config: RunConfig) -> str:
     """It depends on the config alone, so grids that share a run share its folder."""
-    digest = hashlib.sha256(identity(config).encode()).hexdigest()[:10]
+    digest = hashlib.sha256(config.identity().encode()).hexdigest()[:10]
     readable = re.sub(r"[^A-Za-z0-9-]", "_", f"{config.agent}-{config.env}-{config.preset}")
     return f"{readable[:100]}-{digest}-seed{config.seed}"

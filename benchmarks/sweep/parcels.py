@@ -3,15 +3,13 @@
 import json
 import site
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from verbgym.agents.runs.config import RunConfig
 from verbgym.agents.runs.folder import RunFolder
-from verbgym.benchmarks.harness.catalog import PATH_KEYS
 from verbgym.benchmarks.sweep.jobs import Job
 from verbgym.envs.errors import InputError
 from verbgym.envs.files import replacing
@@ -56,7 +54,7 @@ def unpack(parcel: Parcel, root: Path) -> None:
 
 def input_paths(config: RunConfig) -> list[str]:
     """The user's files and folders that a run reads. A model's name on the hub is not one."""
-    values = [value for key, value in (config.settings | config.env_options).items() if key in PATH_KEYS]
+    values = [paths for paths, _ in config.named_files().values()]
     paths = [path for value in values for path in (value if isinstance(value, list) else [value])]
     return [path for path in paths if isinstance(path, str) and path and Path(path).exists()]
 
@@ -78,23 +76,12 @@ def packed_name(path: str) -> str:
     return _unrooted(Path(path).resolve())
 
 
-def with_paths(config: RunConfig, move: Callable[[str], str]) -> RunConfig:
-    def moved(value: Any) -> Any:
-        if isinstance(value, list):
-            return list(map(moved, value))
-        return move(value) if isinstance(value, str) else value
-
-    settings, options = (
-        {key: moved(value) if key in PATH_KEYS else value for key, value in table.items()}
-        for table in (config.settings, config.env_options)
-    )
-    return replace(config, settings=settings, env_options=options)
-
-
 def user_modules(configs: Iterable[RunConfig]) -> list[str]:
     """The paths of the modules that name an agent or env and are not installed, and of those beside them
     that they imported."""
-    names = {name for config in configs for name in (config.agent_class, config.env) if ":" in name}
+    names = {
+        name for config in configs for name in (config.agent, config.env, *config.wrappers) if ":" in name
+    }
     tops = {name.partition(":")[0].partition(".")[0] for name in names} - {"verbgym"}
     places = {
         name: Path(place).resolve()

@@ -13,6 +13,7 @@ from gymnasium.error import ResetNeeded
 from verbgym.envs.errors import InputError, check_choice, require_extra
 from verbgym.envs.files import printable
 from verbgym.envs.registration import SPLITS
+from verbgym.envs.sharing import shared
 from verbgym.envs.snapshots import Restorable, Snapshot
 from verbgym.envs.text.decoder import Decoder, find_command
 from verbgym.envs.text.domain import Domain, Triplet
@@ -70,7 +71,7 @@ class TextEnvBase(Restorable):
         for option in task_options:
             check_choice("argument", option, [*_OPTIONS, *own_options])
 
-        splits = self._domain.load_tasks(level, **task_options)
+        splits = shared(self._domain.load_tasks, level, **task_options)
         self._tasks = splits.get(split, splits["train"])
         if not self._tasks:
             raise InputError(printable(f"there is no {split} split: {self._tasks.why_empty}"))

@@ -4,7 +4,6 @@ import gymnasium as gym
 import pytest
 
 from verbgym.benchmarks.harness.catalog import find_benchmark
-from verbgym.benchmarks.harness.evaluation import make_envs
 
 
 @pytest.fixture
@@ -33,8 +32,8 @@ def trainee(tiny_lms):
         small = {"envs": 16, "batch_size": 32, "width": 16, "rounds": 2, "lm": tiny_lms["encoder"]}
         small = {key: value for key, value in small.items() if hasattr(settings, key)}
         config = benchmark.configure(env, preset, 0, replace(settings, **small | changes), tasks)
-        agent = config.make_agent(make_envs(config, 1), device)
-        agent.start_training(lambda count, **options: make_envs(config, count, **options))
+        agent = config.make_agent(config.description.make_vec(), device)
+        agent.start_training(config.description.make_vec)
         return agent
 
     return make

@@ -13,7 +13,7 @@ from verbgym.agents.lm_prior import LmPrior
 from verbgym.agents.offpolicy.episodes import Episode
 from verbgym.agents.runs.storage import load_tree, save_tree
 from verbgym.agents.settings import PriorSettings
-from verbgym.benchmarks.harness.evaluation import evaluate
+from verbgym.benchmarks import evaluate
 from verbgym.benchmarks.main import main
 
 OFF_POLICY = ["gata", "gata-trufll", "gata-csm", "gata-saycan", "gata-kl", "mipo"]
@@ -39,10 +39,10 @@ def test_learns_the_toy_task(trainee, train, toy, name):
     changes = {"threshold": 0.0} if name in ("gata-trufll", "gata-csm") else {}
     agent = trainee(name, tasks=toy, width=32, **changes)
     envs = gym.make_vec("TextWorldCooking-D1-v0", 20, max_episode_steps=8, **toy)
-    assert evaluate(agent, envs, 10).success_rate < 0.5
+    assert evaluate(agent, envs).success_rate < 0.5
     train(agent, 8000)
     player = agent if name == "gata-saycan" else fresh_copy(agent, envs)  # the toy LM's scores are noise
-    assert evaluate(player, envs, 10).success_rate >= 0.9
+    assert evaluate(player, envs).success_rate >= 0.9
 
 
 @pytest.mark.parametrize("preset", ["fast", "paper"])

@@ -12,7 +12,6 @@ from verbgym.agents.learn.settings import FitSettings
 from verbgym.agents.ppo import shaped
 from verbgym.agents.runs.storage import load_tree, save_tree
 from verbgym.benchmarks.harness.catalog import find_benchmark
-from verbgym.benchmarks.harness.evaluation import make_envs
 from verbgym.benchmarks.main import main
 from verbgym.envs.errors import InputError
 
@@ -40,8 +39,8 @@ def start(name, env, preset="fast", **changes):
     config = benchmark.configure(
         env, preset, 0, replace(benchmark.defaults(env, preset), **SMALL | changes), {}
     )
-    agent = config.make_agent(make_envs(config, 1))
-    agent.start_training(lambda count, **options: make_envs(config, count, **options))
+    agent = config.make_agent(config.description.make_vec())
+    agent.start_training(config.description.make_vec)
     return agent
 
 
