@@ -38,7 +38,7 @@ class EnvDescription:
 
     Example:
         >>> from verbgym.wrappers import GataActionFilter
-        >>> description = EnvDescription.of("TextWorldCooking-D1-v0", {"reward": "sparse"}, [GataActionFilter])
+        >>> description = EnvDescription.of("TextWorldCooking-D1-v0", wrappers=[GataActionFilter])
         >>> description.wrappers
         ['verbgym.wrappers:GataActionFilter']
         >>> description.make_vec(2, split="valid").num_tasks
@@ -54,7 +54,7 @@ class EnvDescription:
         """Check what a user gave, and describe it with absolute paths.
 
         Args:
-            env: An id, a factory, a description, an `EnvSpec`, or an env that Gymnasium or a description made.
+            env: An id, a factory, a description, an `EnvSpec`, or an env that has one of those.
             options: More keyword arguments of `gym.make`. One that is None is left out.
             wrappers: More wrappers. Each is a name, a class, a function, a `functools.partial` of one of
                 those with keyword arguments, or a pair of one and its arguments.

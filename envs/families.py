@@ -26,7 +26,7 @@ class Option:
         type: The type of the flag's value.
         help: What `--help` says about it.
         suffixes: If it names files or folders, how the names of the files that the env reads end.
-        tasks: Whether it chooses the tasks, so that it does not carry over to another level or to other files.
+        tasks: Whether it chooses the tasks, and so does not carry over to another level or other files.
         by_split: Whether it may be a dict by split, which the flags `--valid-NAME` and `--test-NAME` give.
         unsplit: Whether a plain value gives one list of tasks, all of which count as `train`.
         training_only: Whether only the `train` split depends on it.

@@ -76,7 +76,7 @@ class RunConfig:
         return find_agent_class(path(self.env) if callable(path) else path)
 
     def make_settings(self, kind: type[Settings]) -> Settings:
-        """Return the settings as an object. A stored one that is now an argument of the env is passed over."""
+        """Return the settings as an object. One that has become an argument of the env is left out."""
         defaults = kind()
         moved = self.env_options.keys() - defaults.flat().keys()
         return defaults.changed(**{name: value for name, value in self.settings.items() if name not in moved})
@@ -125,7 +125,7 @@ class RunConfig:
         return [f"in its {name}, {change}" for name, change in changes.items() if change]
 
     def differences(self, other: "RunConfig") -> list[str]:
-        """List what makes this another run, each as `name own value, not the other's`, or as a file's name."""
+        """List what makes this another run, each as `name own value, not the other's` or by its file."""
         shared = self.files.keys() & other.files.keys()
         own, theirs = (
             config.visit_files(lambda name, paths, _: "files" if name in shared else paths)._flat()

@@ -66,7 +66,7 @@ class RunFolder:
         return parse_config(read_versioned(self.config), self.config)
 
     def read_provenance(self) -> Provenance:
-        """Return what the run has noted of its models and tasks. A run that has not begun has noted nothing."""
+        """Return what the run has noted of its models and tasks. Before it begins, that is nothing."""
         data = read_versioned(self.config) if self.config.exists() else {}
         return _convert(data, Provenance, self.config)
 

@@ -62,7 +62,7 @@ def hub_revisions(config: RunConfig) -> dict[str, str]:
 
 
 def check_language_models(folder: RunFolder, config: RunConfig) -> None:
-    """Refuse a language model that is not the run's. One that is absent is left to the agents that need it."""
+    """Refuse a language model that is not the run's. One that is absent is left to agents that need it."""
     found = {name: digest_files(*model) for name, model in _language_models(config).items()}
     changes = config.changed_files(replace(config, files={name: one for name, one in found.items() if one}))
     for name, then in folder.read_provenance().revisions.items():

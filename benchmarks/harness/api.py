@@ -103,7 +103,7 @@ def evaluate(
         deterministic: Take the best action, and do not sample.
         seed: Of the sampling. The default is the run's or the agent's, or else 0.
         out: A folder for a result that `verbgym report` reads. The same call resumes from it.
-        settings: Those of an agent that is given by its name or class. A run takes only `lm`, if that has moved.
+        settings: Those of an agent given by its name or class. A run takes only `lm`, if that has moved.
 
     Raises:
         InputError: An argument or a file cannot be used, a file of the run has changed, or the run has

@@ -84,7 +84,7 @@ class Benchmark:
         return config.visit_files(absolute).with_digests()
 
     def continuing(self, stored: RunConfig, asked: RunConfig, given: Collection[str]) -> RunConfig:
-        """Return `asked` with the `stored` run's values for whatever both left to the preset, which may change.
+        """Return `asked` with the `stored` run's values for what both left to a preset, which may change.
 
         Args:
             given: The names of the settings and env options that the user gave this time.

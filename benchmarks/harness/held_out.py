@@ -65,7 +65,7 @@ class Tasks:
         return [split for split in self.env.splits if split in own]
 
     def count_trained(self, trained: Collection[str]) -> int:
-        """Count the tasks that were trained on. For `unseen`, so was each that is in a training task's world."""
+        """Count the tasks that were trained on. For `unseen`, a training task's world is enough."""
         parts = 1 if self.name == "unseen" else None  # a key may begin with that of its world
         known = {tuple(key.split("/")[:parts]) for key in trained if key}
         return sum(tuple(key.split("/")[:parts]) in known for key in self.keys)
@@ -94,7 +94,7 @@ def choose_tasks(trained_on: EnvDescription, wanted: EvaluationSet, wrappers: Co
 
 
 def tasks_of_run(run: RunFolder, wanted: EvaluationSet, wrappers: Collection[Any] = ()) -> Tasks:
-    """Choose the tasks for a run's weights. Refuse files that have changed, and tasks that only seem held out."""
+    """Choose the tasks for a run's weights. Refuse changed files, and tasks that only seem held out."""
     config = run.read_config()
     own, then = config.description, config.named_files()
     played = replace(config.on(own.changed(wanted.env, wanted.env_options)), settings={}, evaluation_sets={})

@@ -27,7 +27,7 @@ def own_process(threads: int, seed: int) -> Iterator[None]:
 
 @contextmanager
 def catching_signals(deferred: bool = True) -> Iterator[list[int]]:
-    """Note Ctrl-C and SIGTERM in a list, or if they are not `deferred`, raise `KeyboardInterrupt` for both."""
+    """Note Ctrl-C and SIGTERM in a list, or unless `deferred`, raise `KeyboardInterrupt` for both."""
     caught: list[int] = []
     handler = (lambda number, _: caught.append(number)) if deferred else signal.default_int_handler
     with ExitStack() as stack:

@@ -141,7 +141,7 @@ def _stored_config(subject: Subject, tasks: Tasks, how: dict[str, Any]) -> RunCo
 
 
 def _fitted_to(agent: Agent, envs: Any) -> Agent:
-    """Symbols have other ids in an env with other words, so an agent for that one is made with the same weights."""
+    """An env with other words numbers its symbols differently, so it gets a twin with the same weights."""
     words = [getattr(env.unwrapped, "vocabulary", None) for env in (agent.env, envs) if env is not None]
     if words[0] == words[-1]:
         return agent
