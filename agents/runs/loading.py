@@ -9,7 +9,6 @@ from verbgym.agents.runs.config import RunConfig
 from verbgym.agents.runs.folder import RunFolder
 from verbgym.envs.errors import InputError, require_extra
 from verbgym.envs.inputs import Suffixes, digest_files
-from verbgym.wrappers.model_files import cached_revision
 
 
 def load(
@@ -57,6 +56,8 @@ def load(
 
 def hub_revisions(config: RunConfig) -> dict[str, str]:
     """Return the commit of each of the run's language models that is in the cache of the Hugging Face hub."""
+    from verbgym.wrappers.model_files import cached_revision
+
     revisions = {name: cached_revision(name) for name, _ in _language_models(config).values()}
     return {name: revision for name, revision in revisions.items() if revision}
 
@@ -65,8 +66,9 @@ def check_language_models(folder: RunFolder, config: RunConfig) -> None:
     """Refuse a language model that is not the run's. One that is absent is left to agents that need it."""
     found = {name: digest_files(*model) for name, model in _language_models(config).items()}
     changes = config.changed_files(replace(config, files={name: one for name, one in found.items() if one}))
-    for name, then in folder.read_provenance().revisions.items():
-        if (now := cached_revision(name)) not in (None, then):
+    noted = folder.read_provenance().revisions
+    for name, now in hub_revisions(config).items() if noted else ():
+        if (then := noted.get(name, now)) != now:
             changes.append(f"{name} was at the revision {then}, and is now at {now}")
     if changes:
         raise InputError(f"{folder.path} was trained with another language model: {'; '.join(changes)}")

@@ -18,8 +18,8 @@ from filelock import FileLock
 import verbgym.agents
 from verbgym.agents.gata import Gata
 from verbgym.agents.runs.folder import RunFolder
-from verbgym.benchmarks.harness import loop
-from verbgym.benchmarks.harness.evaluation import Score
+from verbgym.agents.runs.result import Score
+from verbgym.benchmarks.harness.evaluation import Evaluation
 from verbgym.benchmarks.main import main
 from verbgym.envs.errors import InputError
 
@@ -46,7 +46,7 @@ def contents(folder):
 def outcome(folder):
     """Everything in a run that does not depend on the clock."""
     rows = [json.loads(line) | {"seconds": 0} for line in (folder / "metrics.jsonl").read_text().splitlines()]
-    return rows, RunFolder(folder).read_result()["scores"], (folder / "checkpoint.safetensors").read_bytes()
+    return rows, RunFolder(folder).read_result().scores, (folder / "checkpoint.safetensors").read_bytes()
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +61,7 @@ def test_a_finished_folder_is_whole_and_is_left_alone(gata_run, capsys):
     files = {"config.json", "metrics.jsonl", "checkpoint.safetensors", "learning_curve.png", "result.json"}
     assert set(before) - {".lock"} == files
     config, result = (json.loads(before[name]) for name in ("config.json", "result.json"))
-    assert config["format"] == 1 and {"torch", "gymnasium", "verbgym"} <= set(config["versions"])
+    assert config["format"] == 2 and {"torch", "gymnasium", "verbgym"} <= set(config["versions"])
     assert list(result["scores"]) == ["train", "valid", "test", "unseen"]
     rows, _, _ = outcome(gata_run)
     assert result["best_step"] in [row["step"] for row in rows if "valid_points" in row]
@@ -77,7 +77,7 @@ def test_eval_repeats_the_result(gata_run, capsys):
     main(["eval", str(gata_run), "--json"])
     assert json.loads(capsys.readouterr().out) == {
         "split": "test",
-        **RunFolder(gata_run).read_result()["scores"]["test"],
+        **RunFolder(gata_run).read_result().scores["test"].figures(),
     }
     main(["eval", str(gata_run), "--json", "--env", "TextWorldCooking-D4-v0", "--split", "unseen"])
     assert json.loads(capsys.readouterr().out)["max_points"] == 11
@@ -146,7 +146,7 @@ def test_a_folder_with_someone_elses_results_is_refused(tmp_path):
         (["nowhere:Agent"], "cannot import the agent"),
         (["json:JSONDecoder"], "not a subclass"),
         (["mipo", "--env", "Cooking"], "unknown env 'Cooking'"),
-        (["mipo", "--env", "CartPole-v1"], "CartPole-v1"),
+        (["mipo", "--env", "CartPole-v1"], "needs an env with text actions"),
         (["expert", "--env", "Montezuma-Task1-v0"], "only the text envs"),
         (["gata", "--env", "Montezuma-Task1-v0"], "needs an env with text actions"),
         (["mipo", "--preset", "quick"], "unknown preset"),
@@ -167,7 +167,7 @@ def test_bad_input_gives_one_line_and_no_folder(tmp_path, args, cause):
     ("file", "damage", "cause"),
     [
         ("config.json", lambda data: data[:50], "not valid JSON"),
-        ("config.json", lambda data: data.replace(b'"format": 1', b'"format": 2'), "has format 2"),
+        ("config.json", lambda data: data.replace(b'"format": 2', b'"format": 3'), "has format 3"),
         ("config.json", lambda data: data.replace(b'"width": 32', b'"width": 8'), "does not fit"),
         ("config.json", lambda data: data.replace(b'"width": 32', b'"width": "32"'), "width cannot be"),
         ("config.json", lambda data: data.replace(b'"seed": 0', b'"seed": -1'), "cannot be negative"),
@@ -190,9 +190,9 @@ def test_reference_agents_visit_each_task_equally(tmp_path):
     scores = {}
     for agent in ("expert", "random"):
         main(["train", agent, "--env", ENV, "--out", str(tmp_path / agent)])
-        scores[agent] = RunFolder(tmp_path / agent).read_result()["scores"]
-    assert [(s["points"], s["episodes"]) for s in scores["expert"].values()] == [(4, 100), *[(4, 20)] * 3]
-    assert scores["random"]["test"]["episodes"] == 200 and 0 < scores["random"]["test"]["points"] < 2
+        scores[agent] = RunFolder(tmp_path / agent).read_result().scores
+    assert [(s.points, s.episodes) for s in scores["expert"].values()] == [(4, 100), *[(4, 20)] * 3]
+    assert scores["random"]["test"].episodes == 200 and 0 < scores["random"]["test"].points < 2
 
 
 def test_a_fixed_policy_plays_a_random_env_ten_times(tmp_path, capsys):
@@ -225,7 +225,7 @@ def test_saycan_takes_a_gata_run_and_trains_nothing(gata_run, tmp_path, tiny_lms
     assert "has width 32" in refusal("train", "gata-saycan", *SMALL, *flags, "--width", 8, "--out", tmp_path)
     assert "another seed" in refusal("train", "gata-saycan", *SMALL, *flags, "--seed", 1, "--out", tmp_path)
     train("gata-saycan", tmp_path, *flags)
-    assert RunFolder(tmp_path).read_result()["steps"] == 0
+    assert RunFolder(tmp_path).read_result().steps == 0
     assert outcome(tmp_path)[2] == outcome(gata_run)[2]
 
 
@@ -246,7 +246,7 @@ def test_a_budget_in_episodes_replaces_the_presets_steps(tmp_path):
             str(tmp_path),
         ]
     )
-    assert RunFolder(tmp_path).read_result()["episodes"] == 4
+    assert json.loads((tmp_path / "result.json").read_text())["episodes"] == 4
 
 
 def test_eval_keeps_a_runs_own_games_unless_it_is_given_other_tasks(tmp_path, capsys):
@@ -263,10 +263,11 @@ def test_eval_keeps_a_runs_own_games_unless_it_is_given_other_tasks(tmp_path, ca
             str(tmp_path / "run"),
         ]
     )
-    for flags, episodes in [(["--reward", "sparse"], 2), (["--env", ENV], 2), (["--train-games", "5"], 20)]:
+    for flags, episodes in [(["--reward", "sparse"], 2), (["--env", ENV], 2)]:
         capsys.readouterr()
         main(["eval", str(tmp_path / "run"), "--json", *flags])
         assert json.loads(capsys.readouterr().out)["episodes"] == episodes
+    assert "not both" in refusal("eval", tmp_path / "run", "--train-games", 5)
     assert "no test split" in refusal("eval", tmp_path / "run", "--split", "test")
 
 
@@ -307,7 +308,7 @@ class Counter(verbgym.agents.Agent):
 
 def test_three_falls_in_a_row_return_to_the_best_weights(tmp_path, monkeypatch, capsys):
     points = iter([1, 9, 5, 6, 4, 3, 2, 1])  # the first fall is followed by a rise
-    monkeypatch.setattr(loop, "evaluate", lambda *_: Score(next(points), 9, 0, 1, 1))
+    monkeypatch.setattr(Evaluation, "score", lambda *_, **__: Score(next(points, 0), 9, 0, 1, 1))
     monkeypatch.setitem(sys.modules, "counting", sys.modules[__name__])
     command = ["train", "counting:Counter", "--steps", "1600", "--validations", "8", "--patience", "3"]
     main([*command, "--out", str(tmp_path)])

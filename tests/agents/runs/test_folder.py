@@ -10,7 +10,7 @@ from verbgym.agents.runs.folder import RunFolder
 from verbgym.agents.runs.storage import save_tree
 from verbgym.envs.errors import InputError
 
-CONFIG = RunConfig("random", "verbgym.agents.reference:RandomAgent", "Env-v0", {}, "fast", 0, {})
+CONFIG = RunConfig("random", "Env-v0", {}, "fast", 0, {})
 SCORE = {"points": 1, "max_points": 2, "success_rate": 0, "episodes": 1}
 
 
@@ -18,10 +18,10 @@ SCORE = {"points": 1, "max_points": 2, "success_rate": 0, "episodes": 1}
     ("fields", "cause"),
     [
         ({"seed": -1}, "cannot be negative"),
-        ({"seed": True}, "of the wrong type"),
+        ({"seed": True}, "Expected `int`"),
         ({"settings": {"steps": "many"}}, "steps cannot be"),
         ({"settings": {"steps": json.loads("[" * 60 + "]" * 60)}}, "nested more than"),
-        ({"agent_class": "nowhere:Agent"}, "cannot import"),
+        ({"agent": "nowhere:Agent"}, "cannot import"),
     ],
 )
 def test_a_damaged_config_is_named(tmp_path, fields, cause):
@@ -32,9 +32,9 @@ def test_a_damaged_config_is_named(tmp_path, fields, cause):
         load(tmp_path, None)
 
 
-@pytest.mark.parametrize("scores", [{"test": SCORE}, {"train": SCORE | {"points": math.nan}}])
-def test_a_result_needs_finite_scores_on_train(tmp_path, scores):
+@pytest.mark.parametrize("scores", [{}, {"train": SCORE | {"points": math.nan}}])
+def test_a_result_needs_finite_scores(tmp_path, scores):
     folder = RunFolder(tmp_path)
-    folder.write_result({"steps": 1, "seconds": 1, "scores": scores})
+    folder.write_result({**asdict(CONFIG), "steps": 1, "seconds": 1, "scores": scores})
     with pytest.raises(InputError, match=r"result\.json is damaged"):
         folder.read_result()

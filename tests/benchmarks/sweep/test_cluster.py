@@ -94,4 +94,4 @@ def test_runs_files_and_checkpoints_travel_through_ray(lab, address):
 
 def _untimed(folder):
     rows = [json.loads(line) | {"seconds": 0} for line in folder.metrics.read_text().splitlines()]
-    return rows, folder.read_result()["scores"]
+    return rows, folder.read_result().scores
