@@ -3,12 +3,14 @@
 import hashlib
 import os
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from verbgym.envs.errors import InputError
 from verbgym.envs.files import blaming
+from verbgym.envs.task_files import find_files
 
 Suffixes = tuple[str, ...]
 Digests = dict[str, str]
@@ -46,17 +48,17 @@ def absolute(name: str, value: Any, suffixes: Suffixes) -> Any:
 
 def digest_files(value: str | list[str], suffixes: Suffixes) -> Digests:
     """Return a digest of each file that is read for these paths. A path that does not exist has none."""
+    files: list[Path] = []
+    for path in value if isinstance(value, list) else [value]:
+        with suppress(InputError):  # whatever reads the files says what is wrong with them
+            files += find_files("a path", path, suffixes)
+    if ".json" in suffixes:  # a compiled game is read with the JSON file beside it
+        files += [file.with_suffix(".json") for file in files if ".json" not in file.name.lower()]
     digests = {}
-    for path in map(Path, value if isinstance(value, list) else [value]):
-        with blaming(path):
-            if path.is_dir():
-                listed = sorted(path.iterdir(), key=str)
-                files = [f for f in listed if f.name[0] != "." and f.name.lower().endswith(suffixes)]
-            else:  # a compiled game is read with the JSON file beside it
-                files = [path, path.with_suffix(".json")] if ".json" not in path.name.lower() else [path]
-            for file in filter(Path.is_file, files):
-                status = file.stat()
-                digests[str(file)] = _digest(file, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    for file in filter(Path.is_file, files):
+        with blaming(file):
+            status = file.stat()
+            digests[str(file)] = _digest(file, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     return digests
 
 

@@ -56,11 +56,7 @@ class Tasks:
     @property
     def keys(self) -> tuple[str, ...]:
         """A digest of each task. Only a text env has numbered tasks."""
-        return (
-            getattr(self.probe.unwrapped, "task_keys", None) or ("",) * self.probe.unwrapped.num_tasks
-            if self.env.family.text
-            else ()
-        )
+        return self.probe.unwrapped.task_keys if self.env.family.text else ()
 
     @property
     def splits(self) -> list[str]:

@@ -16,7 +16,7 @@ class SyncTextEnvs(SyncVectorEnv):
         self._games: list[Any] = [env.unwrapped for env in self.envs]
         first = self._games[0]
         self.vocabulary, self.num_tasks, self.splits = first.vocabulary, first.num_tasks, first.splits
-        self.task_keys = getattr(first, "task_keys", None)
+        self.task_keys = first.task_keys
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> Any:
         """Start new episodes. `options` may hold `task` (one, or one for each env) and `reset_mask`."""

@@ -27,7 +27,8 @@ class Task:
     source: Any
     """What the task was made from. The domain's expert and upstream player read it."""
     key: str = ""
-    """The task's `content_key`, equal for equal tasks whatever their files, splits and vocabularies."""
+    """The task's `content_key`, equal for equal tasks whatever their files, splits and vocabularies. If tasks
+    share a world, it is the world's key, a slash, and that of the rest."""
 
 
 def content_key(*parts: Any) -> str:

@@ -54,7 +54,7 @@ class _Layout:
         for item, target in rearrangement.goals:
             start["target"][self.index[item]] = self.index[target]
         goals = rearrangement.goals
-        key = content_key(self.key, sorted(goals))
+        key = f"{self.key}/{content_key(sorted(goals))}"
         return Task(start, _instruction(goals), _GOAL_POINTS * len(goals), *self.bounds, rearrangement, key)
 
 

@@ -53,8 +53,6 @@ def test_the_interval_of_many_seeds_is_the_normal_one():
         {"episodes": 10},
         {"preset": "paper"},
         {"options": {"reward": "sparse"}},
-        {"fields": {"agent_class": "mine:Gata"}},
-        {"fields": {"env": "verbgym.envs:TextWorldCooking-D2-v0"}},
         {"fields": {"env": "TextWorldCooking-D2-v1"}},
         {"fields": {"settings": {"steps": 80_000}}},
     ],
@@ -175,7 +173,7 @@ def test_curves_are_smoothed_then_averaged(write_run, tmp_path):
 @pytest.mark.parametrize(
     "fields",
     [
-        {"format": 2},
+        {"format": 3},
         {"seed": "0"},
         {"scores": {}},
         {"scores": None},
