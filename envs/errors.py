@@ -1,7 +1,7 @@
 """The errors that a user can mend. The command line prints them as one line."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from importlib.util import find_spec
 
 
@@ -12,6 +12,10 @@ class InputError(ValueError):
         from verbgym.envs.files import printable
 
         return printable(super().__str__())
+
+
+class UnknownArgumentError(InputError, TypeError):
+    """An env has no such argument. Libraries such as TorchRL try one, and expect Python's own error."""
 
 
 class MissingExtraError(ImportError):
@@ -26,6 +30,16 @@ def warn(message: str) -> None:
 def check_choice(what: str, value: object, choices: Collection[str]) -> None:
     if value not in list(choices):
         raise InputError(f"unknown {what} {value!r:.200}; choose from {', '.join(choices)}")
+
+
+def check_arguments(given: Iterable[str], known: Collection[str]) -> None:
+    """Refuse the first of the `given` keyword arguments that is not `known`."""
+    for name in given:
+        if name not in known:
+            raise UnknownArgumentError(
+                f"unknown argument {name!r:.200}; choose from {', '.join(known)} "
+                f"(the env got an unexpected keyword argument {name!r:.200})"
+            )
 
 
 def require_extra(extra: str, *modules: str) -> None:

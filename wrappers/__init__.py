@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from verbgym.wrappers.filters import ActionFilter, GataActionFilter
+from verbgym.wrappers.numeric_info import NumericInfo
 from verbgym.wrappers.partial import PartialObservation
 from verbgym.wrappers.prompt import TextPrompt
 from verbgym.wrappers.replies import parse_reply
@@ -18,6 +19,7 @@ __all__ = [
     "ActionFilter",
     "GataActionFilter",
     "LanguageShaping",
+    "NumericInfo",
     "PartialObservation",
     "StringObservation",
     "TextPrompt",

@@ -16,7 +16,7 @@ from verbgym.envs.text.decoder import find_command
 from verbgym.envs.text.engine import Observation
 from verbgym.envs.text.rendering import render_text
 from verbgym.envs.text.spaces import AvailableActions
-from verbgym.envs.text.vocabulary import Frozen
+from verbgym.envs.text.vocabulary import SharedTuple
 from verbgym.envs.wrapping import callers
 from verbgym.wrappers.checks import require_text_env
 
@@ -102,7 +102,7 @@ class ActionFilter(RestorableWrapper, gym.Wrapper[Any, Any, Any, Any], gym.utils
         rows, mask = np.zeros(obs["actions"].shape, np.int16), obs["action_mask"].copy()
         rows[: len(kept)] = obs["actions"].take(kept, axis=0)
         mask[len(kept) :] = 0
-        self._info = info | {"actions": Frozen([commands[i] for i in kept]), "action_mask": mask.copy()}
+        self._info = info | {"actions": SharedTuple([commands[i] for i in kept]), "action_mask": mask.copy()}
         return obs | {"actions": rows, "action_mask": mask}, dict(self._info)
 
     def _inner_action(self, action: Any) -> Any:

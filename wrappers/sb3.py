@@ -1,19 +1,21 @@
 """A Gymnasium vector env as a Stable-Baselines3 `VecEnv`."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
 
 from verbgym.envs.errors import InputError, require_extra
+from verbgym.envs.text.vector import TextVectorEnv
+from verbgym.envs.wrapping import layers
 
 require_extra("agents", "stable_baselines3")
 
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices  # noqa: E402
 
-_OF_SINGLE_ENVS = (SyncVectorEnv, AsyncVectorEnv)
+_QUESTIONS = ("action_masks", "expert_action", "render")
+"""The methods that change nothing, and that a native vector env answers with a value for each env."""
 
 
 class SB3VecEnv(VecEnv):
@@ -35,12 +37,14 @@ class SB3VecEnv(VecEnv):
                 "sync or async one takes in vector_kwargs"
             )
         self.envs = envs
-        self._members: Any = envs.unwrapped if isinstance(envs.unwrapped, _OF_SINGLE_ENVS) else None
+        self._bare, *self._wrappers = layers(envs)
+        self._is_native = not isinstance(self._bare, SyncVectorEnv | AsyncVectorEnv)
         self.returns, self.lengths = np.zeros(envs.num_envs), np.zeros(envs.num_envs, np.int64)
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
 
     def reset(self) -> Any:
-        obs, _ = self.envs.reset(seed=list(self._seeds), options=self._joint_options())  # type: ignore[arg-type]
+        obs, info = self.envs.reset(seed=list(self._seeds), options=self._joint_options())  # type: ignore[arg-type]
+        self.reset_infos = _split(info, self.num_envs)
         self._reset_seeds()
         self._reset_options()
         self.returns[:] = self.lengths[:] = 0
@@ -50,7 +54,7 @@ class SB3VecEnv(VecEnv):
         first = self._options[0]
         if all(own == first for own in self._options):
             return first or None
-        if self._members or any(own.keys() != first.keys() for own in self._options):
+        if not self._is_native or any(own.keys() != first.keys() for own in self._options):
             raise InputError("these envs reset together, so give each the same options")
         return {key: [own[key] for own in self._options] for key in first}
 
@@ -65,6 +69,7 @@ class SB3VecEnv(VecEnv):
         if ended.any():
             final_infos = _split(info["final_info"], self.num_envs)
             for i in np.flatnonzero(ended).tolist():
+                self.reset_infos[i] = infos[i]
                 # A vector wrapper writes this step's values beside the new episode's, not in `final_info`.
                 infos[i] = {
                     "episode": {"r": float(self.returns[i]), "l": int(self.lengths[i])},
@@ -80,41 +85,71 @@ class SB3VecEnv(VecEnv):
         self.envs.close()
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        """Give an attribute of each chosen env. Those of a native vector env share theirs."""
+        chosen = self._get_indices(indices)
+        if attr_name in ("action_space", "observation_space"):
+            return [getattr(self, attr_name) for _ in chosen]
         if owner := self._owner(attr_name):
-            return [getattr(owner, attr_name) for _ in self._get_indices(indices)]
-        values = self._members.get_attr(attr_name)
-        return [values[i] for i in self._get_indices(indices)]
+            return [getattr(owner, attr_name) for _ in chosen]
+        if isinstance(self._bare, SyncVectorEnv):
+            return [self._bare.envs[i].get_wrapper_attr(attr_name) for i in chosen]
+        values = self._bare.get_attr(attr_name)
+        return [values[i] for i in chosen]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        if len(list(self._get_indices(indices))) != self.num_envs:
-            raise InputError("the envs of a vector env share their attributes, so set them on all")
-        if owner := self._owner(attr_name):
-            setattr(owner, attr_name, value)
+        """Set an attribute of the chosen envs. Only a sync vector env can leave some out."""
+        owner = self._owner(attr_name)
+        if owner is None and isinstance(self._bare, SyncVectorEnv):
+            for i in self._get_indices(indices):
+                self._bare.envs[i].set_wrapper_attr(attr_name, value)
+            return
+        self._require_all(attr_name, indices)
+        if owner is None:
+            self._bare.set_attr(attr_name, [value] * self.num_envs)
         else:
-            self._members.set_attr(attr_name, [value] * self.num_envs)
+            setattr(owner, attr_name, value)
 
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
-        """For a method that gives one result for each env, such as `action_masks`."""
-        owner = self._owner(method_name)
-        method = getattr(owner, method_name) if owner else partial(self._members.call, method_name)
-        results = method(*args, **kwargs)
-        return [results[i] for i in self._get_indices(indices)]
+        """Call a method of each chosen env, or one of the batch that gives a result for each env."""
+        owner, chosen = self._owner(method_name), self._get_indices(indices)
+        if owner is None and isinstance(self._bare, SyncVectorEnv):
+            return [method(*args, **kwargs) for method in self.get_attr(method_name, indices)]
+        refusal = InputError(
+            f"{method_name}() acts on the whole vector env and has no result for each env; call it on the "
+            'vector env, or make that with vectorization_mode="sync"'
+        )
+        if method_name not in _QUESTIONS:
+            self._require_all(method_name, indices)
+            if owner is self._bare and isinstance(owner, TextVectorEnv) and hasattr(owner, method_name):
+                raise refusal
+        if owner is None:
+            results = self._bare.call(method_name, *args, **kwargs)
+        else:
+            results = getattr(owner, method_name)(*args, **kwargs)
+        if not (isinstance(results, list | tuple | np.ndarray) and len(results) == self.num_envs):
+            raise refusal
+        return [results[i] for i in chosen]
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
-        return [False for _ in self._get_indices(indices)]
+        """Tell whether each chosen env has such a wrapper, which only those of a sync vector env show."""
+        members = self._bare.envs if isinstance(self._bare, SyncVectorEnv) else [None] * self.num_envs
+        stacks = (layers(members[i]) for i in self._get_indices(indices))
+        return [any(isinstance(layer, wrapper_class) for layer in stack) for stack in stacks]
 
     def get_images(self) -> Sequence[np.ndarray | None]:
         frames: Any = self.envs.render()
         return frames or []
 
-    def _owner(self, name: str) -> VectorEnv | None:
-        """The outermost wrapper that has this attribute, or None if it is for the single envs inside."""
-        owner = self.envs
-        while not hasattr(owner, name) and hasattr(owner, "env"):
-            owner = owner.env
-        return None if self._members and not hasattr(owner, name) else owner
+    def _owner(self, name: str) -> Any:
+        """The outermost layer that adds this attribute, or None if it is for the single envs inside."""
+        adding = [] if hasattr(VectorEnv, name) else [one for one in self._wrappers if hasattr(one, name)]
+        return adding[-1] if adding else self._bare if self._is_native else None
+
+    def _require_all(self, name: str, indices: VecEnvIndices) -> None:
+        if set(self._get_indices(indices)) != set(range(self.num_envs)):
+            raise InputError(f"{name} reaches all the envs of this vector env at once, so leave out indices")
 
 
 def _split(info: dict[str, Any], count: int) -> list[dict[str, Any]]:

@@ -16,9 +16,9 @@ from gymnasium.vector.utils import iterate
 from verbgym.envs.errors import InputError
 from verbgym.envs.snapshots import Layer, Seen
 from verbgym.envs.wrapping import callers, timed_out
-from verbgym.wrappers.shaping_progress import Progress, first_text
+from verbgym.wrappers.trajectories import Trajectories, first_text
 
-Potential = Callable[[Progress], Any]
+Potential = Callable[[Trajectories], Any]
 """Gives one number for each row of the progress."""
 
 Instruction = str | Callable[[Any], str] | None
@@ -26,7 +26,7 @@ Instruction = str | Callable[[Any], str] | None
 
 @runtime_checkable
 class PotentialModel(Protocol):
-    def bind(self, progress: Progress) -> Potential:
+    def bind(self, progress: Trajectories) -> Potential:
         """Check that the model suits the env, and give a potential for this one wrapper."""
 
 
@@ -40,7 +40,7 @@ class _Shaping(Layer):
     ) -> None:
         if not (0 <= gamma <= 1 and math.isfinite(scale)):
             raise InputError(f"shaping needs a finite scale and a gamma from 0 to 1, not {scale} and {gamma}")
-        self.progress = Progress(env)
+        self.progress = Trajectories(env)
         self.scale, self.gamma = float(scale), float(gamma)
         self._potential = (
             potential.bind(self.progress) if isinstance(potential, PotentialModel) else potential
@@ -113,7 +113,7 @@ class LanguageShaping(_Shaping, gym.Wrapper[Any, Any, Any, Any], gym.utils.Recor
 
     Args:
         env: Any env with discrete actions.
-        potential: A fitted LEARN model, or a function from a `Progress` to one number for each env.
+        potential: A fitted LEARN model, or a function from a `Trajectories` to one number for each env.
         scale: λ, the weight of the shaping.
         gamma: The discount of the agent that will train.
         instruction: A text, or a function from an episode's first observation to one. By default it is a

@@ -28,7 +28,7 @@ from verbgym.agents.learn.words import VECTOR_WIDTH, glove_vectors, lm_vectors, 
 from verbgym.envs.errors import InputError
 from verbgym.envs.files import cache_dir
 from verbgym.envs.montezuma import is_montezuma
-from verbgym.wrappers.shaping_progress import Progress
+from verbgym.wrappers.trajectories import Trajectories
 
 RECONSTRUCTIONS = "reconstructions.png"
 
@@ -38,7 +38,7 @@ def fit_learn(env_id: str, out: str | Path, settings: FitSettings) -> Learn:
     rng = np.random.default_rng(settings.seed)
     with _new_folder(Path(out)) as folder, torch.random.fork_rng(devices=[]):
         torch.manual_seed(settings.seed)
-        progress = Progress(gym.make(env_id))
+        progress = Trajectories(gym.make(env_id))
         corpus = _corpus(env_id, progress, settings, rng)
         model = _new_model(env_id, progress, corpus.train, settings)
         if model.vae:
@@ -80,7 +80,7 @@ def built_in_model(env_id: str, settings: FitSettings) -> Learn:
     return Learn.load(folder)
 
 
-def _corpus(env_id: str, progress: Progress, settings: FitSettings, rng: np.random.Generator) -> Corpus:
+def _corpus(env_id: str, progress: Trajectories, settings: FitSettings, rng: np.random.Generator) -> Corpus:
     if progress.vocabulary is not None:
         if settings.data is not None:
             raise InputError("on a text env, LEARN is fitted on expert episodes and takes no data folder")
@@ -93,7 +93,7 @@ def _corpus(env_id: str, progress: Progress, settings: FitSettings, rng: np.rand
     return recorder.record_clips(settings.clips, settings.state, rng)
 
 
-def _new_model(env_id: str, progress: Progress, clips: Clips, settings: FitSettings) -> Learn:
+def _new_model(env_id: str, progress: Trajectories, clips: Clips, settings: FitSettings) -> Learn:
     symbols = Symbols.find(clips, progress.vocabulary) if progress.vocabulary else None
     card = partial(Card, env_id, settings.encoder, settings.lm, state=settings.state, symbols=symbols)
     card = partial(card, num_actions=progress.frequencies.shape[1])

@@ -20,7 +20,7 @@ from verbgym.agents.learn.symbols import SymbolReader, Symbols
 from verbgym.agents.learn.vae import LATENTS, Vae
 from verbgym.agents.runs.storage import checksum, layout
 from verbgym.envs.errors import InputError, check_choice
-from verbgym.wrappers.shaping_progress import Progress
+from verbgym.wrappers.trajectories import Trajectories
 
 FORMAT = 1
 CARD, WEIGHTS = "learn.json", "learn.safetensors"
@@ -63,14 +63,14 @@ class Learn(nn.Module):
         else:
             self.network = Relatedness(encoder, card.num_actions, card.state * WINDOW * LATENTS)
 
-    def bind(self, progress: Progress) -> LearnPotential:
+    def bind(self, progress: Trajectories) -> LearnPotential:
         """The potential for one wrapper."""
         self._check_actions(progress)
         symbols, vocabulary = self.card.symbols, progress.vocabulary
         reader = SymbolReader(symbols, vocabulary) if symbols and vocabulary else None
         return LearnPotential(self.eval().network, progress, reader, self.vae)
 
-    def _check_actions(self, progress: Progress) -> None:
+    def _check_actions(self, progress: Trajectories) -> None:
         symbols, vocabulary, width = self.card.symbols, progress.vocabulary, progress.frequencies.shape[1]
         if symbols and vocabulary:
             # The levels of a domain share its verbs, which are most of these symbols.

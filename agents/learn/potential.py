@@ -9,7 +9,7 @@ from verbgym.agents.learn.network import FoldedRelatedness, Relatedness
 from verbgym.agents.learn.symbols import SymbolReader
 from verbgym.agents.learn.vae import LATENTS, Vae
 from verbgym.envs.errors import InputError
-from verbgym.wrappers.shaping_progress import Progress, ask
+from verbgym.wrappers.trajectories import Trajectories, ask
 
 _KEPT_INSTRUCTIONS = 10_000
 
@@ -17,7 +17,7 @@ _KEPT_INSTRUCTIONS = 10_000
 class FrameHistory:
     """The latents of each episode's last frames, as far apart as in the clips that LEARN was fitted on."""
 
-    def __init__(self, vae: Vae, folded: FoldedRelatedness, progress: Progress) -> None:
+    def __init__(self, vae: Vae, folded: FoldedRelatedness, progress: Trajectories) -> None:
         try:
             ask(progress.env, "screen", [0])
         except AttributeError:
@@ -26,7 +26,7 @@ class FrameHistory:
         progress.memory["latents"] = np.zeros((len(progress.steps), WINDOW, LATENTS), np.float32)
         progress.memory["terms"] = np.zeros((len(progress.steps), WIDTH), np.float32)
 
-    def terms(self, progress: Progress) -> np.ndarray:
+    def terms(self, progress: Trajectories) -> np.ndarray:
         """The state's term for each episode, after taking a frame of those that are due one."""
         steps, latents, terms = progress.steps.tolist(), progress.memory["latents"], progress.memory["terms"]
         if due := [slot for slot, step in enumerate(steps) if step % STRIDE_STEPS == 1]:
@@ -47,7 +47,7 @@ class LearnPotential:
     def __init__(
         self,
         network: Relatedness,
-        progress: Progress,
+        progress: Trajectories,
         reader: SymbolReader | None,
         vae: Vae | None,
     ) -> None:
@@ -58,7 +58,7 @@ class LearnPotential:
         self._known: dict[str, np.ndarray] = {}
         self._instructions: list[str] = []
 
-    def __call__(self, progress: Progress) -> np.ndarray:
+    def __call__(self, progress: Trajectories) -> np.ndarray:
         if progress.instructions != self._instructions:
             self._read(progress.instructions)
         actions, terms = progress.frequencies, self._instruction_terms

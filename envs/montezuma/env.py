@@ -1,5 +1,6 @@
 """The Gymnasium env of one task."""
 
+import inspect
 from functools import cache
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from verbgym.envs.errors import InputError, check_choice
+from verbgym.envs.errors import InputError, check_arguments, check_choice
 from verbgym.envs.montezuma.console import LIVES, NOOP, NUM_ACTIONS, Console
 from verbgym.envs.montezuma.tasks import TASKS
 from verbgym.envs.snapshots import Restorable, Seen, Snapshot
@@ -49,7 +50,9 @@ class MontezumaEnv(Restorable, gym.Env[np.ndarray, Any]):
         repeat_action_probability: float = 0.25,
         noops: int | tuple[int, int] = (9, 38),
         render_mode: str | None = None,
+        **unknown: Any,
     ) -> None:
+        check_arguments(unknown, list(inspect.signature(MontezumaEnv).parameters)[1:-1])
         if task not in TASKS:
             raise InputError(f"task must be from 1 to {len(TASKS)}, not {task!r}")
         if description not in (0, 1, 2):

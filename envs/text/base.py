@@ -2,15 +2,19 @@
 
 import inspect
 import operator
+import os
 import pkgutil
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from enum import Enum
 from typing import Any
 
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.error import ResetNeeded
 
-from verbgym.envs.errors import InputError, check_choice, require_extra
+from verbgym.envs.errors import InputError, check_arguments, check_choice, require_extra
 from verbgym.envs.files import printable
 from verbgym.envs.registration import SPLITS
 from verbgym.envs.sharing import shared
@@ -28,6 +32,19 @@ METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array"], "render_fps":
 _OPTIONS = ("split", "backend", "reward", "observability", "on_invalid", "render_mode")
 
 
+def _as_json(value: Any) -> Any:
+    """Give an argument with the same meaning that JSON can hold."""
+    if isinstance(value, Mapping):
+        return {key: _as_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return list(map(_as_json, value if isinstance(value, Sequence) else sorted(value, key=str)))
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return (
+        value.item() if isinstance(value, np.generic) else value.value if isinstance(value, Enum) else value
+    )
+
+
 class TextEnvBase(Restorable):
     """Runs `size` episodes of one split of one level.
 
@@ -42,6 +59,8 @@ class TextEnvBase(Restorable):
         render_mode: `ansi` or `rgb_array`.
         task_options: The domain's own arguments, such as `games`.
     """
+
+    _spec: EnvSpec | None = None
 
     def __init__(
         self,
@@ -68,8 +87,7 @@ class TextEnvBase(Restorable):
         if render_mode == "rgb_array":
             require_extra("render", "PIL")
         own_options = list(inspect.signature(self._domain.load_tasks).parameters)[1:]
-        for option in task_options:
-            check_choice("argument", option, [*_OPTIONS, *own_options])
+        check_arguments(task_options, [*_OPTIONS, *own_options])
 
         splits = shared(self._domain.load_tasks, level, **task_options)
         self._tasks = splits.get(split, splits["train"])
@@ -91,6 +109,15 @@ class TextEnvBase(Restorable):
         """`train`, and the splits that are held out from it. An unsplit list of tasks has only `train`."""
         self.task_keys = tuple(task.key for task in self._tasks.tasks)
         """For each task, a digest of its content. Another env's task with the same key is the same task."""
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        """How Gymnasium made this env. Paths are strings here, so that `to_json()` can write them."""
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        self._spec = spec and replace(spec, kwargs=_as_json(spec.kwargs))
 
     def save_part(self) -> Snapshot:
         self._require_reset()

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from verbgym.envs.text.tasks import TaskSet
-from verbgym.envs.text.vocabulary import Frozen
+from verbgym.envs.text.vocabulary import SharedTuple
 
 
 def find_command(text: str, commands: Sequence[str]) -> int | None:
@@ -28,13 +28,13 @@ class _Spelt(dict[bytes, Any]):
         return text
 
 
-def _reader(width: int, spell: Callable[[tuple[int, ...]], Any]) -> Callable[[bytes], Frozen]:
+def _reader(width: int, spell: Callable[[tuple[int, ...]], Any]) -> Callable[[bytes], SharedTuple]:
     """A function from the bytes of unpadded int16 rows to their strings."""
     row, look_up = np.dtype((np.void, 2 * width)), _Spelt(spell).__getitem__
 
     @lru_cache(maxsize=64)  # many actions change nothing, or undo a recent one
-    def read(rows: bytes) -> Frozen:
-        return Frozen(map(look_up, np.frombuffer(rows, row).tolist()))
+    def read(rows: bytes) -> SharedTuple:
+        return SharedTuple(map(look_up, np.frombuffer(rows, row).tolist()))
 
     return read
 

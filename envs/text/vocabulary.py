@@ -1,5 +1,6 @@
 """Symbols: the strings behind the integers of an observation."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -26,14 +27,28 @@ _OPENING = re.compile(r"(?:[(\[{“\u2018«¿¡]|\w[\-/])$")
 _QUOTES = "\"'*_`"
 
 
-class Frozen(tuple):
+class SharedTuple(tuple):
     """A tuple of strings that a deep copy shares. Stable-Baselines3 deep-copies `info` on each step."""
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape that it has as an array. Minari's `DataCollector` asks for it."""
+        return np.shape(tuple(self))
 
-class Vocabulary(Frozen):
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        """Convert as any tuple does, except for h5py, which Minari hands the `info` of all steps at once.
+
+        HDF5 has no ragged arrays, so it gets one cell that holds the tuple as JSON.
+        """
+        if dtype is not None and (np.dtype(dtype).metadata or {}).get("vlen") is str:
+            return np.array(json.dumps(self), dtype, ndmin=len(self.shape))
+        return np.array(tuple(self), dtype)
+
+
+class Vocabulary(SharedTuple):
     """The string of each symbol id: the padding, the agent's name, then all the others."""
 
     relations: tuple[str, ...]

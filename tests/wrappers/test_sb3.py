@@ -56,3 +56,41 @@ def test_the_native_env_takes_a_task_for_each_env():
     envs.set_options([{"task": 3}, {}])
     with pytest.raises(InputError, match="the same options"):
         envs.reset()
+
+
+def make(mode):
+    same_step = {"autoreset_mode": "SameStep"}
+    options = same_step if mode == "vector_entry_point" else {"vector_kwargs": same_step}
+    return SB3VecEnv(
+        VectorLanguageShaping(gym.make_vec(ENV, 2, mode, max_episode_steps=2, **options), lambda _: [0, 0])
+    )
+
+
+@pytest.mark.parametrize("mode", ["vector_entry_point", "sync", "async"])
+def test_each_env_has_its_own_spaces_and_reset_info(mode):
+    envs, single = make(mode), gym.make(ENV)
+    envs.seed(0)
+    envs.reset()
+    assert envs.get_attr("action_space") == [single.action_space] * 2
+    assert envs.get_attr("observation_space", 1) == [single.observation_space]
+    assert envs.get_attr("scale") == [0.1, 0.1] and envs.get_attr("num_tasks") == [100, 100]
+    assert envs.reset_infos[1]["task"] == single.reset(seed=1)[1]["task"]
+    for _ in range(2):
+        obs = envs.step(np.zeros(2, int))[0]
+    assert envs.reset_infos[1]["task"] == single.reset()[1]["task"]
+    assert np.array_equal(envs.env_method("action_masks", indices=1), obs["action_mask"][1:])
+    envs.close()
+
+
+def test_a_method_reaches_only_the_chosen_envs_or_is_refused():
+    envs, native = make("sync"), make("vector_entry_point")
+    envs.reset(), native.reset()
+    first, second = envs.env_method("get_state")
+    envs.env_method("set_state", first, indices=0)
+    assert envs.env_method("get_state")[1]["checksum"] == second["checksum"] != first["checksum"]
+    assert envs.env_is_wrapped(gym.wrappers.TimeLimit) == [True, True]
+    before = native.envs.unwrapped.get_state()["checksum"]
+    for method in ("get_state", "reset"):
+        with pytest.raises(InputError, match="whole vector env"):
+            native.env_method(method)
+    assert native.envs.unwrapped.get_state()["checksum"] == before

@@ -18,7 +18,7 @@ NOTHING = -1
 _SNAPSHOT = ("frequencies", "instructions", "steps", "memory", "_counts", "_potentials")
 
 
-class Progress:
+class Trajectories:
     """The episodes so far, one row for each env. The wrapper changes it in place on every step.
 
     Attributes:
