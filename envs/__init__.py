@@ -12,13 +12,13 @@ _TRAIN_GAMES = Option(
     tasks=True,
     training_only=True,
 )
+_EXTRA_LEVELS = Option(list[str], "More levels, such as D1 D3, whose tasks join each split.", tasks=True)
 _GAMES = Option(
     list[Path],
     "Your own cooking games (folders or files) in place of the level's.",
     suffixes=(".z8", ".json", ".json.gz"),
     tasks=True,
     by_split=True,
-    unsplit=True,
 )
 _SCENES = Option(
     list[Path],
@@ -32,12 +32,12 @@ register_domain(
     "TextWorldCooking",
     ["D1", "D2", "D3", "D4"],
     "verbgym.envs.cooking.domain:COOKING",
-    {"games": _GAMES, "train_games": _TRAIN_GAMES},
+    {"games": _GAMES, "train_games": _TRAIN_GAMES, "extra_levels": _EXTRA_LEVELS},
 )
 register_domain(
     "VirtualHomeTidy",
     ["D1", "D2"],
     "verbgym.envs.tidying.domain:TIDYING",
-    {"scenes": _SCENES, "train_games": _TRAIN_GAMES},
+    {"scenes": _SCENES, "train_games": _TRAIN_GAMES, "extra_levels": _EXTRA_LEVELS},
 )
 register_montezuma()

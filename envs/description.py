@@ -87,6 +87,13 @@ class EnvDescription:
         """The splits that can be asked for. The env's own `splits` says which of them its tasks have."""
         return self.family.splits if _takes(self.spec, "split") else ("train",)
 
+    @property
+    def unusual_options(self) -> dict[str, Any]:
+        """The options that make a difference. The defaults of a user's own id or factory are not known."""
+        declared = self.family.options if self.id in own_ids() else {}
+        usual = {name: own.default for name, own in declared.items()} | (self.spec.kwargs if declared else {})
+        return {name: value for name, value in self.options.items() if usual.get(name) != value}
+
     def changed(
         self, env: Any = None, options: Mapping[str, Any] | None = None, wrappers: Iterable[Any] = ()
     ) -> Self:

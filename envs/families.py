@@ -25,19 +25,19 @@ class Option:
     Args:
         type: The type of the flag's value.
         help: What `--help` says about it.
+        default: What the env takes without it, so that giving this value makes no other run.
         suffixes: If it names files or folders, how the names of the files that the env reads end.
         tasks: Whether it chooses the tasks, and so does not carry over to another level or other files.
         by_split: Whether it may be a dict by split, which the flags `--valid-NAME` and `--test-NAME` give.
-        unsplit: Whether a plain value gives one list of tasks, all of which count as `train`.
         training_only: Whether only the `train` split depends on it.
     """
 
     type: Any
     help: str
+    default: Any = None
     suffixes: tuple[str, ...] = ()
     tasks: bool = False
     by_split: bool = False
-    unsplit: bool = False
     training_only: bool = False
 
 

@@ -16,12 +16,17 @@ TEXT_OPTIONS = {
     "reward": Option(
         Literal["dense", "sparse"],
         "`sparse` pays 1 on success and nothing else. Scores are always in points.",
+        "dense",
     ),
-    "observability": Option(Literal["full", "partial"], "`partial` shows only what the player has seen."),
+    "observability": Option(
+        Literal["full", "partial"], "`partial` shows only what the player has seen.", "full"
+    ),
     "on_invalid": Option(
-        Literal["noop", "raise"], "Whether an action that is not available costs a step, or is an error."
+        Literal["noop", "raise"],
+        "Whether an action that is not available costs a step, or is an error.",
+        "noop",
     ),
-    "backend": Option(str, "`fast`, or the name of the domain's original engine."),
+    "backend": Option(str, "`fast`, or the name of the domain's original engine.", "fast"),
 }
 """The arguments that every text env has."""
 

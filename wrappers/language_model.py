@@ -4,9 +4,11 @@ import gc
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from verbgym.envs.errors import InputError, require_extra
+from verbgym.envs.sharing import shared
 from verbgym.wrappers.language_scale import carry_threshold
 from verbgym.wrappers.model_files import model_folder, model_revision
 
@@ -61,26 +63,7 @@ class LanguageModel:
         self.name, self.device = name, torch.device(device)
         folder, self.revision = model_folder(name), model_revision(name)
         try:
-            with _quick_and_quiet(), torch.random.fork_rng(devices=[]):  # a missing pooler is drawn at random
-                from transformers import AutoModel, AutoTokenizer
-
-                self.model, report = AutoModel.from_pretrained(
-                    folder,
-                    dtype=torch.float32,
-                    use_safetensors=True,
-                    trust_remote_code=False,
-                    output_loading_info=True,
-                )
-                self.tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-            # transformers makes up whatever is missing: random weights, or a tokenizer that knows no word.
-            if missing := [key for key in report["missing_keys"] if not key.startswith(_UNUSED_PARTS)]:
-                raise ValueError(f"it has no weights for {min(missing)}")
-            if len(self.tokenizer) <= len(self.tokenizer.all_special_ids):
-                raise ValueError("it has no tokenizer; save one in the same folder")
-            if self.model.config.is_encoder_decoder:
-                self.model = self.model.get_encoder()
-            self.model.requires_grad_(False).eval().to(self.device)
-            self.model.config.use_cache = False
+            self.model, self.tokenizer = shared(_load, folder, self.device)
             self.width = self.vectors(["look"]).shape[1]
         except Exception as error:  # the file formats and each architecture have their own
             cause = str(error).strip().partition("\n")[0]
@@ -129,6 +112,30 @@ class LanguageModel:
             for i, row in zip(chunk, read() if read else output, strict=True):
                 states[i] = row[: len(tokens[i])].float()
         return [states[i] for i in range(len(texts))]
+
+
+def _load(folder: Path, device: torch.device) -> tuple[Any, Any]:
+    with _quick_and_quiet(), torch.random.fork_rng(devices=[]):  # a missing pooler is drawn at random
+        from transformers import AutoModel, AutoTokenizer
+
+        model, report = AutoModel.from_pretrained(
+            folder,
+            dtype=torch.float32,
+            use_safetensors=True,
+            trust_remote_code=False,
+            output_loading_info=True,
+        )
+        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    # transformers makes up whatever is missing: random weights, or a tokenizer that knows no word.
+    if missing := [key for key in report["missing_keys"] if not key.startswith(_UNUSED_PARTS)]:
+        raise ValueError(f"it has no weights for {min(missing)}")
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise ValueError("it has no tokenizer; save one in the same folder")
+    if model.config.is_encoder_decoder:
+        model = model.get_encoder()
+    model.requires_grad_(False).eval().to(device)
+    model.config.use_cache = False
+    return model, tokenizer
 
 
 @contextmanager

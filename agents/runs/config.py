@@ -161,7 +161,7 @@ class RunConfig:
     def _flat(self) -> dict[str, Any]:
         flat = {"agent": self.agent, "env": self.env, "preset": self.preset, "seed": self.seed}
         tables = {
-            "env option": self.env_options,
+            "env option": self.description.unusual_options,
             "evaluation set": {name: asdict(one) for name, one in self.evaluation_sets.items()},
             "evaluation": self.evaluation,
         }

@@ -12,7 +12,9 @@ MONTEZUMA = Family(
     __name__,
     measure="successes",
     options={
-        "description": Option(int, "Which of the task's three descriptions is the instruction: 0, 1 or 2."),
+        "description": Option(
+            int, "Which of the task's three descriptions is the instruction: 0, 1 or 2.", 0
+        ),
         "obs_type": Option(Literal["ram", "pixels"], "Whether the agent sees 128 bytes or a grey frame."),
         "frameskip": Option(int | tuple[int, int], "The frames in a step, or the least and the most."),
         "repeat_action_probability": Option(float, "The chance that a frame keeps the last frame's action."),

@@ -9,6 +9,7 @@ from verbgym.envs.errors import InputError
 from verbgym.envs.files import printable
 from verbgym.envs.task_files import by_split, splits_left_out
 from verbgym.envs.text.domain import Domain, Relations
+from verbgym.envs.text.levels import join_levels, list_levels
 from verbgym.envs.text.tasks import TaskSet
 from verbgym.envs.tidying.executor import load_executor
 from verbgym.envs.tidying.expert import expert
@@ -25,31 +26,39 @@ APARTMENTS = 28
 """Twenty for train, valid and test, and eight for unseen."""
 
 
-def load_tasks(level: str, scenes: Any = None, train_games: int | None = None) -> dict[str, TaskSet]:
-    """The level's tasks in generated apartments or a user's `scenes`, with `train_games` for training."""
+def load_tasks(
+    level: str, scenes: Any = None, train_games: int | None = None, extra_levels: Any = None
+) -> dict[str, TaskSet]:
+    """Tasks in generated apartments or `scenes`, with `train_games` to train on for each of the levels."""
     train_games = TRAIN_TASKS if train_games is None else train_games
     if not (isinstance(train_games, Integral) and 1 <= train_games <= MAX_TASKS):
         raise InputError(f"train_games must be a whole number from 1 to {MAX_TASKS:,}, not {train_games!r}")
+    sizes = tuple(GOALS[one] for one in list_levels(level, extra_levels, GOALS))
     if scenes is None:
-        return _generated_tasks(level, train_games)
-    splits = by_split("scenes", scenes, lambda paths: read_scenes(paths, GOALS[level]))
+        return _generated_tasks(sizes, train_games)
+    splits = by_split("scenes", scenes, lambda paths: read_scenes(paths, max(sizes)))
     if not isinstance(scenes, Mapping):
-        return _tasks(splits["train"], level, train_games)
+        return _tasks(splits["train"], sizes, train_games)
     held_out = [scene for split, own in splits.items() if split != "train" for scene in own]
     if shared := shared_scene(splits["train"], held_out):
         raise InputError(printable(f"{shared}. To hold out other goals in the same scenes, give one list"))
-    dealt = deal_apart(splits, GOALS[level], train_games)
+    dealt = join_levels([deal_apart(splits, size, train_games) for size in sizes])
     return pack_rearrangements(splits["train"] + held_out, dealt, splits_left_out("scenes", scenes))
 
 
 @lru_cache(maxsize=8)
-def _generated_tasks(level: str, train_games: int) -> dict[str, TaskSet]:
+def _generated_tasks(sizes: tuple[int, ...], train_games: int) -> dict[str, TaskSet]:
     scenes = [from_graph(generate_apartment(seed), f"apartment {seed}") for seed in range(APARTMENTS)]
-    return _tasks(scenes, level, train_games)
+    return _tasks(scenes, sizes, train_games)
 
 
-def _tasks(scenes: Sequence[Scene], level: str, train_games: int) -> dict[str, TaskSet]:
-    dealt, seen = deal_goals(scenes, GOALS[level], train_games), count_seen(scenes)
+def _tasks(scenes: Sequence[Scene], sizes: tuple[int, ...], train_games: int) -> dict[str, TaskSet]:
+    dealt, seen = join_levels([deal_goals(scenes, size, train_games) for size in sizes]), count_seen(scenes)
+    # One level's held-out goal may be a part of another level's training task.
+    held_out = {goal for split in dealt.keys() - {"train"} for task in dealt[split] for goal in task.goals}
+    dealt["train"] = [task for task in dealt["train"] if held_out.isdisjoint(task.goals)]
+    if not dealt["train"]:
+        raise InputError("every training task has a goal that another level holds out; give more tasks")
     absent = {
         split: f"{scenes[0].origin} has too few goals to hold any out" for split in dealt if not dealt[split]
     }
