@@ -9,6 +9,7 @@ import tyro
 from verbgym.agents.runs.config import check_seed
 from verbgym.benchmarks.harness.env_flags import EnvFlags
 from verbgym.benchmarks.harness.players import choose_env, load_player
+from verbgym.envs.files import printable
 
 
 def command(
@@ -43,4 +44,5 @@ def command(
         player = None if agent is None else load_player(agent, game, seed)
         dataset = export_episodes(dataset_id, game, player, episodes, seed, deterministic, bar)
     folder = Path(dataset.storage.data_path).parent
-    print(f"wrote {dataset.total_episodes:,} episodes of {dataset.total_steps:,} steps in all to {folder}")
+    size = f"{dataset.total_episodes:,} episodes of {dataset.total_steps:,} steps in all"
+    print(printable(f"wrote {size} to {folder}"))

@@ -9,8 +9,11 @@ import gymnasium as gym
 import numpy as np
 
 from verbgym.agents import Agent, Settings
+from verbgym.agents.collector import play
+from verbgym.agents.protocol import TextEnvironment
 from verbgym.agents.reference import Expert
 from verbgym.envs.errors import InputError, require_extra
+from verbgym.envs.text.decoder import find_command
 
 require_extra("minari", "minari", "h5py", "PIL")
 
@@ -45,13 +48,15 @@ def export_episodes(
         track: Wraps the episodes' numbers, as a progress bar does.
     """
     namespace, folder = _locate(dataset_id)
-    tasks = getattr(env.unwrapped, "num_tasks", None)
+    game: Any = env.unwrapped
+    is_text = isinstance(game, TextEnvironment)
+    tasks = game.num_tasks if is_text else None
     episodes = (tasks or 1) if episodes is None else episodes
     if episodes < 1 or seed < 0:
         raise InputError(f"episodes must be at least 1 and seed at least 0, not {episodes} and {seed}")
     if isinstance(env, gym.vector.VectorEnv) or not env.observation_space.is_np_flattenable:
         raise InputError("a data set needs a single env with array observations")
-    if agent is None and not hasattr(env.unwrapped, "expert_action"):
+    if agent is None and not is_text:
         raise InputError("this env has no expert; give a trained agent")
     player = agent or Expert(Settings(), env)
 
@@ -62,9 +67,11 @@ def export_episodes(
         storage = MinariStorage.new(
             draft / "data", env.observation_space, env.action_space, env.spec, jpeg_encoding=False
         )
-        storage.update_metadata(_metadata(dataset_id, env, player))
+        about = {"dataset_id": dataset_id, "minari_version": minari.__version__}
+        symbols = {"vocabulary": list(game.vocabulary)} if is_text else {}
+        storage.update_metadata(about | {"algorithm_name": type(player).__name__} | symbols)
         storage.update_episodes(
-            _play(env, player, deterministic, seed + i, {"task": i % tasks} if tasks else None)
+            _record(env, player, deterministic, seed + i, i % tasks if tasks else None)
             for i in track(range(episodes))
         )
         _locate(dataset_id)  # another process may have taken the id meanwhile
@@ -89,39 +96,33 @@ def _locate(dataset_id: str) -> tuple[str | None, Path]:
     return namespace, folder
 
 
-def _metadata(dataset_id: str, env: gym.Env, player: Agent) -> dict[str, Any]:
-    metadata: dict[str, Any] = {
-        "dataset_id": dataset_id,
-        "minari_version": minari.__version__,
-        "algorithm_name": type(player).__name__,
-    }
-    if hasattr(env.unwrapped, "vocabulary"):
-        metadata["vocabulary"] = list(env.unwrapped.vocabulary)
-    return metadata
-
-
-def _play(env: gym.Env, player: Agent, deterministic: bool, seed: int, options: Any) -> EpisodeBuffer:
-    obs, info = env.reset(seed=seed, options=options)
-    observations, infos, steps, ended = [obs], [info], [], False
-    while not ended:
-        action = player.act(obs, deterministic)
-        obs, reward, terminated, truncated, info = env.step(action)
-        observations.append(obs)
-        infos.append(info)
-        steps.append((action, reward, terminated, truncated))
-        ended = terminated or truncated
-    actions, rewards, terminations, truncations = map(np.array, zip(*steps, strict=True))
+def _record(env: gym.Env, player: Agent, deterministic: bool, seed: int, task: int | None) -> EpisodeBuffer:
+    steps = list(play(player, env, [task], deterministic, seed))
+    infos = [steps[0].info, *(step.next_info for step in steps)]
     return EpisodeBuffer(
         seed=seed,
-        options=options,
-        observations=_stack(observations, obs) if isinstance(obs, dict) else np.array(observations),
-        actions=actions,
-        rewards=rewards,
-        terminations=terminations,
-        truncations=truncations,
-        infos=_stack(infos, [key for key in _INFO_KEYS if key in info]),
+        options=None if task is None else {"task": task},
+        observations=_join([steps[0].obs, *(step.next_obs for step in steps)]),
+        actions=np.array([_as_index(step.actions[0], step.info, env) for step in steps]),
+        rewards=_join([step.rewards for step in steps]),
+        terminations=_join([step.terminated for step in steps]),
+        truncations=_join([step.truncated for step in steps]),
+        infos={key: _join([info[key] for info in infos]) for key in _INFO_KEYS if key in infos[-1]},
     )
 
 
-def _stack(rows: list[Any], keys: Iterable[str]) -> dict[str, np.ndarray]:
-    return {key: np.array([row[key] for row in rows]) for key in keys}
+def _as_index(action: Any, info: dict[str, Any], env: Any) -> Any:
+    """An agent may answer with text. Text that is no command becomes an index that is not available."""
+    if not isinstance(action, str):
+        return action
+    [commands] = info["actions"]
+    if (index := find_command(action, commands)) is None and len(commands) == env.action_space.n:
+        raise InputError(f"the agent's reply {action!r:.80} is no command, and no index can stand for it")
+    return len(commands) if index is None else index
+
+
+def _join(batches: list[Any]) -> Any:
+    """Join batches of one into a batch of all."""
+    if isinstance(batches[0], dict):
+        return {key: _join([batch[key] for batch in batches]) for key in batches[0]}
+    return np.concatenate(batches)

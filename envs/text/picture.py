@@ -18,14 +18,14 @@ _HEADER: Box = (16, 8, 1264, 86)
 _ROOMS: Box = (8, 82, 1272, 742)
 _AGENT: Box = (16, 742, 1264, 824)
 _GAP, _MARGIN, _LARGEST_FONT, _SMALLEST_FONT = 16, 6, 17, 7
-_PAPER, _PANEL, _INK, _FAINT, _WALL = "#ffffff", "#f5f5f2", "#1b1b1b", "#5f6368", "#b5b5ae"
-_FIXTURE, _THING, _NAMED, _ACTIVE, _SHUT = "#dcdcd5", "#d8e8f8", "#ffe08a", "#1a5fb4", "#c01c28"
+PAPER, PANEL, INK, FAINT, WALL = "#ffffff", "#f5f5f2", "#1b1b1b", "#5f6368", "#b5b5ae"
+FIXTURE, THING, NAMED, ACTIVE, SHUT = "#dcdcd5", "#d8e8f8", "#ffe08a", "#1a5fb4", "#c01c28"
 
 
 class Chip(NamedTuple):
     text: str
     fill: str | None = None
-    ink: str = _INK
+    ink: str = INK
     outline: str | None = None
 
 
@@ -34,20 +34,20 @@ Lines = tuple[tuple[Chip, ...], ...]
 
 def render_image(instruction: str, score: str, now: FloorPlan, first: FloorPlan) -> np.ndarray:
     """Draw the world `now`. The `first` one fixes the boxes and their lines, so only what moved moves."""
-    image = Image.new("RGB", (WIDTH, HEIGHT), _PAPER)
+    image = Image.new("RGB", (WIDTH, HEIGHT), PAPER)
     words = tuple(map(Chip, instruction.split()))
-    image.paste(_panel(((Chip(f"score {score}", _ACTIVE, _PAPER), *words),), _HEADER, None), _HEADER)
-    image.paste(_panel(_agent_lines(now, instruction), _AGENT, _ACTIVE), _AGENT)
+    image.paste(_panel(((Chip(f"score {score}", ACTIVE, PAPER), *words),), _HEADER, None), _HEADER)
+    image.paste(_panel(_agent_lines(now, instruction), _AGENT, ACTIVE), _AGENT)
 
-    boxes = _room_boxes(first)
+    boxes = {room: box for room, box in _room_boxes(first).items() if room in now.rooms}
     for room, box in boxes.items():
         for _, neighbour, door in now.ways(room):
-            colour = _SHUT if now.relations.closed in now.states[door or ""] else _WALL
+            colour = SHUT if now.relations.closed in now.states[door or ""] else WALL
             ImageDraw.Draw(image).line([_centre(box), _centre(boxes[neighbour])], colour, 14)
     for room, box in boxes.items():
         here = now.holders.get(now.agent) == room
         lines = _room_lines(room, now, first, instruction)
-        image.paste(_panel(lines, box, _ACTIVE if here else _WALL), box)
+        image.paste(_panel(lines, box, ACTIVE if here else WALL), box)
     return np.array(image)
 
 
@@ -56,38 +56,39 @@ def _chip(name: str, plan: FloorPlan, instruction: str, fill: str) -> Chip:
     named = f" {name} " in f" {instruction.replace('.', ' ')} "
     tied = any(name in things for things in plan.ties.values())
     text = f"{name} ({states})" if states else name
-    return Chip(text, _NAMED if named else fill, _INK, _ACTIVE if tied else None)
+    return Chip(text, NAMED if named else fill, INK, ACTIVE if tied else None)
 
 
 def _contents(holder: str, plan: FloorPlan, instruction: str) -> list[Chip]:
     chips = []
     for relation in dict.fromkeys(relation for _, relation in plan.contents[holder]):
-        chips.append(Chip("holds" if holder == plan.agent else f"{relation}:", ink=_FAINT))
+        chips.append(Chip("holds" if holder == plan.agent else f"{relation}:", ink=FAINT))
         things = (thing for thing, own in plan.contents[holder] if own == relation)
-        chips += [_chip(thing, plan, instruction, _THING) for thing in things]
+        chips += [_chip(thing, plan, instruction, THING) for thing in things]
     return chips
 
 
 def _agent_lines(plan: FloorPlan, instruction: str) -> Lines:
     ties = []
     for relation, things in plan.ties.items():
-        ties += [Chip(relation, ink=_FAINT), *(_chip(thing, plan, instruction, _THING) for thing in things)]
-    return (Chip(plan.agent, _ACTIVE, _PAPER), *_contents(plan.agent, plan, instruction)), tuple(ties)
+        ties += [Chip(relation, ink=FAINT), *(_chip(thing, plan, instruction, THING) for thing in things)]
+    name = _chip(plan.agent, plan, "", ACTIVE).text
+    return (Chip(name, ACTIVE, PAPER), *_contents(plan.agent, plan, instruction)), tuple(ties)
 
 
 def _room_lines(room: str, now: FloorPlan, first: FloorPlan, instruction: str) -> Lines:
     """Its name, its doors, a line for each thing that began in it, and one for what came later."""
     things, original = now.things(room), first.things(room)
-    agent = [Chip(now.agent, _ACTIVE, _PAPER)] * (now.holders.get(now.agent) == room)
+    agent = [Chip(now.agent, ACTIVE, PAPER)] * (now.holders.get(now.agent) == room)
     lines = [[Chip(room.upper()), *agent]]
     for direction, beyond, is_new in now.signposts(room):
-        door = [_chip(beyond, now, "", _FIXTURE)] if beyond and beyond not in now.rooms else []
+        door = [_chip(beyond, now, "", FIXTURE)] if beyond and beyond not in now.rooms else []
         if door or is_new:
-            lines.append([Chip(direction, ink=_FAINT), *door, *[Chip(UNEXPLORED, ink=_ACTIVE)] * is_new])
+            lines.append([Chip(direction, ink=FAINT), *door, *[Chip(UNEXPLORED, ink=ACTIVE)] * is_new])
     for thing in original:
-        line = [_chip(thing, now, instruction, _FIXTURE), *_contents(thing, now, instruction)]
+        line = [_chip(thing, now, instruction, FIXTURE), *_contents(thing, now, instruction)]
         lines.append(line if thing in things else [])
-    lines.append([_chip(thing, now, instruction, _THING) for thing in things if thing not in original])
+    lines.append([_chip(thing, now, instruction, THING) for thing in things if thing not in original])
     return tuple(map(tuple, lines))
 
 
@@ -130,10 +131,10 @@ def _panel(lines: Lines, box: Box, border: str | None) -> Image.Image:
             right <= width - _MARGIN and bottom <= height - _MARGIN for _, (_, _, right, bottom) in placed
         ):
             break
-    image = Image.new("RGB", (width, height), _PANEL if border else _PAPER)
+    image = Image.new("RGB", (width, height), PANEL if border else PAPER)
     draw = ImageDraw.Draw(image)
     if border:
-        draw.rectangle((0, 0, width - 1, height - 1), None, border, 3 if border == _ACTIVE else 1)
+        draw.rectangle((0, 0, width - 1, height - 1), None, border, 3 if border == ACTIVE else 1)
     for chip, place in placed:
         if chip.fill:
             draw.rounded_rectangle(place, 3, chip.fill, chip.outline, 2)
@@ -162,11 +163,12 @@ def _padding(chip: Chip, size: int) -> int:
 
 @lru_cache(maxsize=8192)
 def _lettering(text: str, size: int) -> Image.Image:
-    image = Image.new("L", (round(_font(size).getlength(text)) + 1, 2 * size))
-    ImageDraw.Draw(image).text((0, 0), text, 255, _font(size))
+    image = Image.new("L", (round(font(size).getlength(text)) + 1, 2 * size))
+    ImageDraw.Draw(image).text((0, 0), text, 255, font(size))
     return image
 
 
 @cache
-def _font(size: int) -> Any:
+def font(size: int) -> Any:
+    """Give Pillow's own font, which is the same on every machine."""
     return ImageFont.load_default(size)

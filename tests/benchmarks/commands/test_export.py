@@ -2,7 +2,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from verbgym.agents import Settings
+from verbgym.agents import Agent, Settings
 from verbgym.agents.reference import RandomAgent
 from verbgym.benchmarks.main import main
 from verbgym.wrappers import GataActionFilter, PartialObservation
@@ -57,6 +57,20 @@ def test_wrappers_are_recorded():
     assert_replays(
         export_episodes("seen-v0", PartialObservation(GataActionFilter(gym.make(ENV))), episodes=2)
     )
+
+
+def test_an_agent_with_memory_that_answers_with_text():
+    class Scripted(Agent):
+        def reset(self):
+            self.replies = iter(["OPEN fridge", "dance"])
+
+        def act(self, obs, deterministic=False):
+            return next(self.replies)
+
+    env = gym.make(ENV, max_episode_steps=2)
+    dataset = export_episodes("text-v0", env, Scripted(Settings(), env), episodes=2)
+    assert dataset[1].actions[0] == env.reset(options={"task": 1})[1]["actions"].index("open fridge")
+    assert_replays(dataset)
 
 
 def test_a_run_plays_in_its_own_env(tmp_path):

@@ -3,10 +3,12 @@ import json
 import re
 
 import gymnasium as gym
+import numpy as np
 import pytest
 
 from verbgym.agents import load
 from verbgym.benchmarks.main import main
+from verbgym.envs.text.rendering import render_text
 
 ENV = "TextWorldCooking-D2-v0"
 
@@ -69,6 +71,39 @@ def test_watching_shows_what_the_agent_thinks(play, mipo_run):
     assert chosen == f"> {info['actions'][best]}"
 
 
+def test_a_video_has_a_frame_for_each_state_with_the_move_below_the_world(play, mipo_run, tmp_path):
+    from PIL import Image, ImageSequence
+
+    args = ["--agent", mipo_run, "--task", 0, "--force", "--env-option", "max_episode_steps=2"]
+    heights = []
+    for top in (1, 4):
+        out = play(*args, "--top", top, "--deterministic", "--video", tmp_path / "new" / "run.GIF")
+        with Image.open(tmp_path / "new" / "run.GIF") as video:
+            frames = [np.array(frame.convert("RGB"), int) for frame in ImageSequence.Iterator(video)]
+        assert len(frames) == out.count("\n> ") + 1 > 1
+        heights.append(len(frames[0]))
+    env = gym.make("TextWorldCooking-D1-v0", render_mode="rgb_array")
+    env.reset(options={"task": 0})
+    assert np.abs(frames[0][:832] - env.render()).mean() < 1
+    rows_with_ink = [(frame[832:-16].reshape(5, -1) < 100).any(axis=1).tolist() for frame in frames]
+    assert heights[0] < heights[1] and rows_with_ink[0] == [True] * 5
+    assert rows_with_ink[-1] == [True, False, False, False, False]
+
+
+def test_a_persons_episode_as_mp4(play, tmp_path):
+    ffmpeg = pytest.importorskip("imageio_ffmpeg")
+    play("TextWorldCooking-D3-v0", "--partial", "--video", tmp_path / "-a.mp4", typed=["look", "inventory"])
+    assert ffmpeg.count_frames_and_secs(tmp_path / "-a.mp4")[0] == 3
+    assert [path.name for path in tmp_path.iterdir()] == ["-a.mp4"]
+    with pytest.raises(SystemExit, match="--force"):
+        play(ENV, "--video", tmp_path / "-a.mp4")
+
+
+def test_control_codes_are_shown_and_not_sent(play):
+    assert "> \\x1b[2Jlook" in play(ENV, typed=["\x1b[2Jlook"])
+    assert "\x1b" not in render_text("a\x1b", [("b\x1b", "c", "in")], ["d\x1b"], "0 / 1")
+
+
 def test_a_checkpoint_plays_games_with_unknown_words(mipo_run, tmp_path, capsys):
     pytest.importorskip("textworld")
     games = str(tmp_path / "hard.json")
@@ -107,6 +142,7 @@ def test_a_checkpoint_plays_games_with_unknown_words(mipo_run, tmp_path, capsys)
         ([ENV, "--seed", "-1"], "negative"),
         ([ENV, "--top", "0"], "--top"),
         ([ENV, "--agent", "nowhere"], "not a run folder"),
+        ([ENV, "--video", "film.avi"], ".gif or .mp4"),
     ],
 )
 def test_bad_input_is_one_line(play, args, cause):

@@ -1,19 +1,23 @@
-"""One episode in the terminal, played by a person or by an agent."""
+"""Who chooses the moves of an episode in the terminal: a person, or an agent that is watched."""
 
 import sys
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from rich import box
-from rich.console import Console
 from rich.table import Table
 
 from verbgym.agents import Agent
-from verbgym.benchmarks.harness.scenery import describe, list_commands
+from verbgym.agents.collector import Collector
+from verbgym.agents.protocol import select
+from verbgym.benchmarks.play.descriptions import describe, list_commands, say
 from verbgym.envs.errors import InputError, require_extra
+from verbgym.envs.files import printable
+from verbgym.envs.text.decoder import find_command
 from verbgym.wrappers import parse_reply
 
 Info = dict[str, Any]
@@ -26,12 +30,16 @@ _HELP = {
     "help": "show this list",
     "quit": "stop",
 }
-_LOOKING = ("look", "inventory")
 
 
-def say(text: Any, style: str | None = None) -> None:
-    """A game's names are never read as markup."""
-    Console(markup=False, highlight=False, emoji=False).print(text, style=style)
+@dataclass(frozen=True)
+class Move:
+    """A player's action, and what it thought of its best ones."""
+
+    action: Any
+    command: str
+    best: dict[str, dict[str, float]] = field(default_factory=dict)
+    """By command, the best first, its value in each of the agent's columns."""
 
 
 class Person:
@@ -47,13 +55,13 @@ class Person:
             self.session = PromptSession("> ", reserve_space_for_menu=6)
         say(f"Type a command; Tab completes it. These cost no step: {', '.join(_HELP)}.", "dim")
 
-    def choose(self, obs: Any, info: Info) -> str | None:
-        """An available command, or None to stop. A typing mistake costs no step."""
+    def choose(self, collector: Collector, info: Info) -> Move | None:
+        """Return an available command, or None to stop. A typing mistake costs no step."""
         while (line := self._read(info["actions"])).lower() != "quit":
             if line.lower() in _HELP:
                 say(self._answer(line.lower(), info), "cyan")
             elif command := parse_reply(line, info["actions"]):
-                return command
+                return Move(command, command)
             elif line:
                 verb = line.split()[0].lower()
                 alike = [command for command in info["actions"] if command.startswith(verb)]
@@ -91,49 +99,34 @@ class Person:
 
 
 class Spectator:
-    """Lets an agent choose, and shows what it thinks of its best actions."""
+    """Lets an agent choose, and shows what it thinks of its `top` actions."""
 
     def __init__(self, agent: Agent, top: int, pause: float, deterministic: bool) -> None:
         self.agent, self.top, self.pause, self.deterministic = agent, top, pause, deterministic
 
-    def choose(self, obs: Any, info: Info) -> int:
-        columns, action = self.agent.explain(obs), self.agent.act(obs, self.deterministic)
-        if columns:
-            say(self._table(info["actions"], columns, action))
-        commands = info["actions"]
-        say(f"> {commands[action] if action < len(commands) else f'action {action}, which is not available'}")
+    def choose(self, collector: Collector, info: Info) -> Move:
+        """Ask the agent for its move."""
+        commands, columns = info["actions"], self.agent.explain(select(collector.obs, 0))
+        [action] = collector.ask(self.agent, self.deterministic)
+        chosen = find_command(action, commands) if isinstance(action, str) else int(action)
+        if chosen is not None and 0 <= chosen < len(commands):
+            command = commands[chosen]
+        else:
+            command = action if isinstance(action, str) else f"action {action}, which is not available"
+        ranked_by = columns.get("policy", next(iter(columns.values()), np.zeros(0)))
+        best = {
+            commands[i]: {name: float(column[i]) for name, column in columns.items()}
+            for rank, i in enumerate(np.argsort(-ranked_by, kind="stable").tolist())
+            if rank < self.top or i == chosen
+        }
+        if best:
+            table = Table("", "action", box=box.SIMPLE_HEAD, show_edge=False)
+            for name in columns:
+                table.add_column(name, justify="right")
+            for own, values in best.items():
+                cells = ["*" * (own == command), printable(own), *(f"{one:.3f}" for one in values.values())]
+                table.add_row(*cells, style="bold" if own == command else None)
+            say(table)
+        say(f"> {command}")
         time.sleep(self.pause)
-        return action
-
-    def _table(self, commands: Sequence[str], columns: dict[str, np.ndarray], chosen: int) -> Table:
-        """The best actions by the policy, or else by the first column, and the chosen one."""
-        ranking = np.argsort(-columns.get("policy", next(iter(columns.values()))), kind="stable").tolist()
-        table = Table("", "action", box=box.SIMPLE_HEAD, show_edge=False)
-        for name in columns:
-            table.add_column(name, justify="right")
-        for rank, i in enumerate(ranking):
-            if rank < self.top or i == chosen:
-                values = [f"{column[i]:.3f}" for column in columns.values()]
-                table.add_row(
-                    "*" * (i == chosen), commands[i], *values, style="bold" if i == chosen else None
-                )
-        return table
-
-
-def play_episode(env: Any, player: Person | Spectator, seed: int | None, task: int | None) -> None:
-    obs, info = env.reset(seed=seed, options=None if task is None else {"task": task})
-    say(f"Task {info['task']}: {info['instruction']}", "bold")
-    steps, shown, terminated, truncated = 0, None, False, False
-    while not (terminated or truncated):
-        scene = describe(env.unwrapped.floor_plan(info["triplets"]))
-        say("Nothing changes." if scene == shown else f"\n{scene}")
-        if (action := player.choose(obs, info)) is None:
-            break
-        obs, reward, terminated, truncated, info = env.step(action)
-        steps, shown = steps + 1, None if action in _LOOKING else scene
-        if reward:
-            say(f"+{reward:g}: {info['score']:g} of {info['max_score']:g} points", "green")
-    ending = (
-        "Won" if info["is_success"] else "Lost" if terminated else "Out of steps" if truncated else "Stopped"
-    )
-    say(f"{ending}: {info['score']:g} of {info['max_score']:g} points after step {steps}.", "bold")
+        return Move(action, command, best)
