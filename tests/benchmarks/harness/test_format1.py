@@ -1,0 +1,64 @@
+"""The runs that version 0.2.0 stored open, score as they did, and resume with the command that began them."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from verbgym.agents.runs.folder import RunFolder
+from verbgym.benchmarks import evaluate
+from verbgym.benchmarks.main import main
+
+pytestmark = pytest.mark.usefixtures("format1")
+RUNS = ["gata", "mipo", "ppo", "ppo-learn", "own"]
+
+
+def repeat_command(name, state, *flags):
+    main([*Path(name, "command.txt").read_text().split(), "--out", f"{name}/{state}", *flags])
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_a_finished_run_scores_as_before_and_is_left_alone(name, capsys):
+    before = {file: file.read_bytes() for file in Path(name, "finished").iterdir()}
+    scores = json.loads(before[Path(name, "finished", "result.json")])["scores"]
+    split = "test" if "test" in scores else "train"
+    assert evaluate(f"{name}/finished").figures() == pytest.approx(scores[split])
+    repeat_command(name, "finished")
+    assert "already finished" in capsys.readouterr().out
+    assert {file: file.read_bytes() for file in Path(name, "finished").iterdir()} == before
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", RUNS)
+def test_an_interrupted_run_goes_on_from_where_it_stopped(name):
+    folder, finished = RunFolder(f"{name}/interrupted"), RunFolder(f"{name}/finished").read_result()
+    seconds = [json.loads(row)["seconds"] for row in folder.metrics.read_text().splitlines()]
+    repeat_command(name, "interrupted")
+    result = folder.read_result()
+    assert result.steps == finished.steps
+    assert result.curve["seconds"][: len(seconds)] == seconds
+    assert result.config.differences(finished.config) == []
+    assert result.curve.keys() == finished.curve.keys()
+    if name == "own":  # its code has not changed
+        assert result.scores == finished.scores
+
+
+@pytest.mark.parametrize(
+    "flags", [["--seed", "1"], ["--steps", "900"], ["--reward", "sparse"], ["--gamma=0.5"]]
+)
+def test_a_command_for_another_run_is_refused(flags):
+    with pytest.raises(SystemExit, match="holds another run"):
+        repeat_command("gata", "interrupted", *flags)
+
+
+def test_another_runs_resume_file_is_refused():
+    shutil.copy("own/interrupted/resume.safetensors", "gata/interrupted")
+    with pytest.raises(SystemExit, match="is of another run"):
+        repeat_command("gata", "interrupted")
+
+
+def test_the_curve_of_an_unsplit_list_is_not_called_valid():
+    assert {"train_eval_points"} == {"valid_points", "train_eval_points"} & {
+        *RunFolder("mipo/finished").read_result().curve
+    }
