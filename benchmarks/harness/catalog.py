@@ -1,5 +1,6 @@
 """Finds an agent and its presets by name. Each script in `benchmarks/` defines one `BENCHMARK`."""
 
+import os
 import pkgutil
 import re
 import sys
@@ -15,7 +16,7 @@ from verbgym.agents.runs.folder import RunFolder
 from verbgym.agents.settings import Settings
 from verbgym.envs.description import EnvDescription, check_env, storable
 from verbgym.envs.errors import InputError, check_choice
-from verbgym.envs.inputs import absolute
+from verbgym.envs.inputs import MODELS, absolute
 from verbgym.envs.names import name_of
 from verbgym.envs.registration import SPLITS
 
@@ -44,11 +45,12 @@ class Benchmark:
     presets: Mapping[str, Callable[[str], Settings]]
     env_options: Callable[[str, str], Mapping[str, Any]] = lambda env, preset: {}
 
-    def defaults(self, env: str, preset: str) -> Settings:
-        """Return the preset's settings for an env."""
+    def defaults(self, env: str, preset: str, /, **changes: Any) -> Settings:
+        """Return the preset's settings for an env, with any `changes`. A model's folder may be a `Path`."""
         check_choice(f"preset of {self.name}", preset, self.presets)
         check_env(env)
-        return self.presets[preset](env)
+        paths = {k: os.fspath(v) for k, v in changes.items() if k in MODELS and isinstance(v, os.PathLike)}
+        return self.presets[preset](env).changed(**changes | paths)
 
     def configure(
         self,

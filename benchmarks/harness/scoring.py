@@ -53,7 +53,7 @@ def find_subject(agent: Any, env: Any, seed: int | None, settings: dict[str, Any
         return Subject(own, agent.seed, lambda envs, _: _fitted_to(agent, envs))
     if names_an_agent(agent):
         benchmark, own = find_benchmark(agent), EnvDescription.of(env or DEFAULT_ENV)
-        changed = benchmark.defaults(own.id, "fast").changed(**settings)
+        changed = benchmark.defaults(own.id, "fast", **settings)
         config = benchmark.configure(own, "fast", seed or 0, changed, {})
         return Subject(config.description, config.seed, config.make_agent, config)
     run = RunFolder(agent)
