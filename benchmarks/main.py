@@ -1,11 +1,13 @@
 """The `verbgym` command. It imports only the subcommand that was asked for."""
 
+import io
 import logging
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stderr
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from verbgym.envs.errors import InputError, MissingExtraError, check_choice, require_extra
 from verbgym.envs.files import printable
@@ -31,7 +33,7 @@ def main(args: Sequence[str] | None = None) -> None:
         print("usage: verbgym COMMAND [--help]\n")
         print("\n".join(f"  {command:12}{summary}" for command, summary in COMMANDS.items()))
         return
-    with one_line_errors(), _notes_on_stderr():
+    with one_line_errors(), _harmless_echoes(rest), _notes_on_stderr():
         check_choice("command", name, COMMANDS)
         require_extra("agents" if name in _NEED_AGENTS else "cli", "tyro", "rich")
         import tyro
@@ -42,6 +44,19 @@ def main(args: Sequence[str] | None = None) -> None:
             module.parse(rest)
         else:
             tyro.cli(module.command, args=rest, prog=f"verbgym {name}")
+
+
+class _Escaping(io.TextIOBase):
+    def __init__(self) -> None:
+        self._stream = sys.stderr
+
+    def write(self, text: str) -> int:
+        return self._stream.write(printable(text))
+
+
+def _harmless_echoes(args: Sequence[str]) -> AbstractContextManager[Any]:
+    """The parser quotes a wrong argument as it was given, with any control codes."""
+    return nullcontext() if all(printable(arg) == arg for arg in args) else redirect_stderr(_Escaping())  # type: ignore[type-var]
 
 
 @contextmanager

@@ -11,6 +11,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
+from verbgym.agents import load
 from verbgym.benchmarks.main import main
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -96,6 +97,24 @@ def test_own_agent(tmp_path, monkeypatch, capsys):
     score = json.loads(capsys.readouterr().out)
     assert score["episodes"] == 200
     assert score["success_rate"] > 0.5
+
+
+@pytest.mark.slow
+def test_recurrent_agent(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(EXAMPLES)
+    flags = ["--env", D1, "--observability", "partial", "--steps", "40000", "--validations", "1"]
+    main(["train", "recurrent_agent:RecurrentAgent", *flags, "--out", str(tmp_path)])
+    assert json.loads((tmp_path / "result.json").read_text())["scores"]["valid"]["success_rate"] > 0.8
+
+    env = gym.make(D1, observability="partial")
+    agent, (obs, _) = load(tmp_path, env), env.reset(seed=0)
+    agent.act(obs, deterministic=True)
+    first = agent.memory.clone()
+    agent.act(obs, deterministic=True)
+    assert not agent.memory.equal(first)
+    agent.reset()
+    agent.act(obs, deterministic=True)
+    assert agent.memory.equal(first)
 
 
 def test_llm_agent(run, tiny_lms, tmp_path):

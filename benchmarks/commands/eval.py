@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 import tyro
 
@@ -20,7 +21,7 @@ from verbgym.envs.description import check_env
 class Flags:
     """Score a run's chosen weights, or an agent that does not learn."""
 
-    dir_or_agent: tyro.conf.Positional[str]
+    dir_or_agent: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="DIR_OR_AGENT")]
     """A run folder; or expert, random, another agent that does not learn, or your own module:Class."""
     split: str | None = None
     """train, valid, test or unseen. The default is test, or the only one that the tasks have."""

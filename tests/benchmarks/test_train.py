@@ -181,6 +181,12 @@ def test_a_damaged_folder_is_named(gata_run, tmp_path, file, damage, cause):
     assert cause in refusal("eval", tmp_path)
 
 
+def test_the_parser_echoes_no_control_codes(capsys):
+    with pytest.raises(SystemExit):
+        main(["eval", "expert", "--reward", "\x1b[2J"])
+    assert "\\x1b[2J" in capsys.readouterr().err
+
+
 def test_eval_refuses_a_bad_split_or_folder(gata_run, tmp_path):
     assert "unknown split 'dev'" in refusal("eval", gata_run, "--split", "dev")
     assert "not a run folder" in refusal("eval", tmp_path)
