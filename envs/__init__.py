@@ -1,6 +1,7 @@
 """Importing this package registers every environment id with Gymnasium."""
 
 from pathlib import Path
+from typing import Literal
 
 from verbgym.envs.families import Option
 from verbgym.envs.montezuma import register_montezuma
@@ -8,7 +9,7 @@ from verbgym.envs.registration import register_domain
 
 _TRAIN_GAMES = Option(
     int,
-    "How many tasks the train split has. Beyond the usual 100, new ones are generated.",
+    "How many tasks the train split has. Beyond the level's usual number, new ones are generated.",
     tasks=True,
     training_only=True,
 )
@@ -20,6 +21,10 @@ _GAMES = Option(
     tasks=True,
     by_split=True,
 )
+_WORDING = Option(
+    Literal["plain", "varied"],
+    "`varied` words each cooking recipe as a person might, with other phrasings in each split.",
+)
 _SCENES = Option(
     list[Path],
     "Your own VirtualHome scene graphs (folders or files) in place of the generated ones.",
@@ -30,9 +35,9 @@ _SCENES = Option(
 
 register_domain(
     "TextWorldCooking",
-    ["D1", "D2", "D3", "D4"],
+    ["D1", "D2", "D3", "D4", "Reworded"],
     "verbgym.envs.cooking.domain:COOKING",
-    {"games": _GAMES, "train_games": _TRAIN_GAMES, "extra_levels": _EXTRA_LEVELS},
+    {"games": _GAMES, "wording": _WORDING, "train_games": _TRAIN_GAMES, "extra_levels": _EXTRA_LEVELS},
 )
 register_domain(
     "VirtualHomeTidy",

@@ -12,6 +12,7 @@ from verbgym.envs.cooking.game_files import MAX_BYTES
 from verbgym.envs.cooking.generator import TEXTWORLD_LOCK, make_textworld_game, textworld
 from verbgym.envs.cooking.paths import json_file
 from verbgym.envs.cooking.story import MAX_STORY_BYTES, check_story
+from verbgym.envs.cooking.wording import plain_recipe
 from verbgym.envs.errors import InputError
 from verbgym.envs.files import blaming, cache_dir, read_bytes, read_json, replacing
 
@@ -19,10 +20,10 @@ from verbgym.envs.files import blaming, cache_dir, read_bytes, read_json, replac
 def story_file(game: Game) -> Path:
     """The game's `.z8` file, with its `.json` beside it. A user's own `.z8` is copied byte for byte."""
     if "path" not in game.origin:
-        path = _cache_path(json.dumps(vars(game), sort_keys=True).encode())
+        path = _cache_path(json.dumps(vars(game) | {"recipe": plain_recipe(game)}, sort_keys=True).encode())
         if not path.exists():
             data = make_textworld_game(game.origin["settings"], game.origin["seed"]).serialize()
-            if replace(from_textworld(data, {}), recipe=game.recipe) != game:  # a user may reword it
+            if not _plays_as(data, game):
                 raise InputError(f"TextWorld {textworld.__version__} makes another game of {game.origin}")
             _store(path, data, _compile(data))
         return path
@@ -30,7 +31,7 @@ def story_file(game: Game) -> Path:
     given = Path(game.origin["path"])
     with blaming(given):
         data = read_json(json_file(given), MAX_BYTES)
-        if from_textworld(data, {}) != game:
+        if not _plays_as(data, game):
             raise ValueError("it has changed since the env was made")
         story = b"" if given == json_file(given) else read_bytes(given, MAX_STORY_BYTES)
     path = _cache_path(json.dumps(data).encode() + story)
@@ -40,6 +41,11 @@ def story_file(game: Game) -> Path:
             check_story(story, game)
         _store(path, data, story)
     return path
+
+
+def _plays_as(data: Any, game: Game) -> bool:
+    """The recipe's text may have been reworded, which changes no rule."""
+    return replace(from_textworld(data, {}), recipe=game.recipe) == game
 
 
 def _cache_path(content: bytes) -> Path:

@@ -62,7 +62,7 @@ def play_beside(story, envs, steps, seen, wander):
     rng, goal = random.Random(0), seen["steps"] + steps
     while seen["steps"] < goal:
         state, results = own.reset(), [env.reset() for env in envs]
-        expert_share, care, tracked = rng.choice([0.2, 0.6, 0.9]), rng.choice([0.5, 0.95])
+        expert_share, care = rng.choice([0.2, 0.6, 0.9]), rng.choice([0.5, 0.95])
         tracked = not read_games(story)[0].hands_never_empty()
         for _ in range(80):
             info = results[0][-1]

@@ -5,7 +5,9 @@ import pytest
 
 from verbgym.envs.registration import text_env_ids
 
-LAST_OF_EACH_DOMAIN = {gym.spec(env_id).kwargs["domain"]: env_id for env_id in text_env_ids()}
+LAST_OF_EACH_DOMAIN = {
+    gym.spec(env_id).kwargs["domain"]: env_id for env_id in text_env_ids() if "-D" in env_id
+}
 
 
 @pytest.fixture(params=text_env_ids())

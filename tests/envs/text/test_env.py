@@ -80,9 +80,16 @@ def test_observation_and_info_say_the_same(env, rollout):
 
 
 def test_a_name_is_one_symbol_in_the_instruction(env):
+    found = 0
     for task in range(20):
-        obs, _ = env.reset(options={"task": task})
-        assert np.intersect1d(obs["instruction"], obs["triplets"][:, 0]).max() > 0
+        obs, info = env.reset(options={"task": task})
+        symbols = {env.unwrapped.vocabulary[i] for i in obs["instruction"]}
+        named = {
+            name for name, _, _ in info["triplets"] if f" {name} " in info["instruction"].replace(".", " ")
+        }
+        assert all(any(name in symbol for symbol in symbols) for name in named)
+        found += len(named & symbols)
+    assert found >= 5
 
 
 def test_sample_picks_every_available_action_and_no_other(env):
@@ -123,13 +130,15 @@ def test_the_sparse_reward_pays_success_once(env_id, rollout):
 
 def test_splits_share_shapes_and_vocabulary(env_id):
     envs = [gym.make(env_id, split=split).unwrapped for split in SPLITS]
-    assert [env.num_tasks for env in envs] == [100, 20, 20, 20]
+    many = "Reworded" in env_id or "Sort" in env_id
+    assert [env.num_tasks for env in envs] == ([2000, 100, 100, 100] if many else [100, 20, 20, 20])
     for env in envs:
         assert (env.observation_space, env.vocabulary) == (envs[0].observation_space, envs[0].vocabulary)
         assert win(env, task=19)[-1][-1]["is_success"]
 
 
-def test_tasks_are_drawn_evenly_or_chosen(env):
+def test_tasks_are_drawn_evenly_or_chosen(env_id):
+    env = gym.make(env_id, train_games=100)
     env.reset(seed=0)
     counts = np.bincount([env.reset()[1]["task"] for _ in range(5000)], minlength=100)
     assert counts.min() > 20 and counts.max() < 85
