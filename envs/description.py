@@ -202,7 +202,9 @@ class EnvDescription:
     def _explaining(self) -> Iterator[None]:
         try:
             yield
-        except (TypeError, gym.error.Error) as error:
+        except InputError:
+            raise
+        except (TypeError, ValueError, gym.error.Error) as error:
             raise InputError(f"cannot make {self}: {str(error).partition(' was raised from')[0]}") from error
 
     def __str__(self) -> str:

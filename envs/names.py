@@ -20,6 +20,7 @@ def name_of(what: str, thing: Any) -> str:
         raise InputError(f"{what} must be a class or a function with a name, to be stored; not {thing!r:.80}")
     for module in accumulate(thing.__module__.split("."), "{}.{}".format):
         if getattr(sys.modules.get(module), attribute, None) is thing:
+            _LOCALS.pop(f"{module}:{attribute}", None)  # a notebook has defined it anew
             return f"{module}:{attribute}"
     name = f"{thing.__module__}:{attribute.replace('<locals>.', '')}"
     _LOCALS[name] = thing

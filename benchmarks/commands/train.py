@@ -11,6 +11,7 @@ from verbgym.benchmarks.harness.catalog import DEFAULT_ENV, agent_names, find_be
 from verbgym.benchmarks.harness.display import describe_score, progress_bar, say
 from verbgym.benchmarks.harness.flags import parse_flags, peek
 from verbgym.benchmarks.harness.resources import Resources
+from verbgym.envs.errors import require_extra
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +41,10 @@ def parse(args: Sequence[str]) -> None:
     agent, *rest = args
     defaults = find_benchmark(agent).defaults(peek(rest, "env", DEFAULT_ENV), peek(rest, "preset", "fast"))
     flags, settings = parse_flags(Flags, defaults, rest, f"verbgym train {agent}")
+    require_extra("agents", "torch")
+    from verbgym.agents.devices import set_up_cpu
+
+    set_up_cpu(flags.resources.threads)
     out = flags.out or default_folder(agent, flags.env, flags.preset, flags.seed)
     was_finished = RunFolder(out).finished
     try:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from verbgym.agents import Agent, load
+from verbgym.agents.protocol import TextEnvironment
 from verbgym.agents.runs.config import EvaluationSet, RunConfig
 from verbgym.agents.runs.folder import Provenance, RunFolder
 from verbgym.agents.runs.loading import check_language_models, hub_revisions
@@ -142,8 +143,8 @@ def _stored_config(subject: Subject, tasks: Tasks, how: dict[str, Any]) -> RunCo
 
 def _fitted_to(agent: Agent, envs: Any) -> Agent:
     """An env with other words numbers its symbols differently, so it gets a twin with the same weights."""
-    words = [getattr(env.unwrapped, "vocabulary", None) for env in (agent.env, envs) if env is not None]
-    if words[0] == words[-1]:
+    games = [env.unwrapped for env in (agent.env, envs) if env is not None]
+    if len({game.vocabulary for game in games if isinstance(game, TextEnvironment)}) < 2:
         return agent
     twin = type(agent)(agent.settings, envs, agent.seed, agent.device)
     twin.set_weights(agent.get_weights())
