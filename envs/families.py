@@ -53,6 +53,8 @@ class Family:
         measure: What a report shows: the `points` on each split, or the `successes` during training.
         options: The arguments of its envs, by name.
         horizons: For each level, the steps of an episode in evaluation, where they differ from training.
+        recorder: The class that records and describes clips for LEARN, as `module:Class`, if the family has
+            no expert. `verbgym.agents.learn.frames.record_clips` says what it must offer.
     """
 
     name: str
@@ -62,6 +64,7 @@ class Family:
     measure: Literal["points", "successes"] = "points"
     options: Mapping[str, Option] = field(default_factory=dict)
     horizons: Mapping[str, int] = field(default_factory=dict)
+    recorder: str | None = None
 
     def defaults(self, env_id: str, preset: str, part: str) -> dict[str, Any]:
         """The table `[PRESET.PART]` of `defaults.toml`, updated by `[PRESET.PART.LEVEL]` for this env.

@@ -89,19 +89,22 @@ def _read_actions(path: Path, width: int) -> dict[Clip, np.ndarray]:
 
 
 def _read_sentences(path: Path, actions: dict[Clip, np.ndarray]) -> list[tuple[Clip, str]]:
-    sentences = []
-    for where, name, text in read_rows(path):
-        clip = _parse_clip(where, name)
+    sentences, balance = [], 0
+    for where, name, rest in read_rows(path):
+        clip, (text, *others) = _parse_clip(where, name), rest.split("\t")
+        balance += len(text.split()) - max((len(other.split()) for other in others), default=0)
         if not len(actions.get(clip, ())):
             raise InputError(f"{where}: {name} has no actions in action_labels.txt")
         try:
             sentences.append((clip, " ".join(split_words(text))))
         except InputError as error:
             raise InputError(f"{where}: {error}") from None
-        if ".mp4" in text.lower():  # as when files without a last line break are joined
+        if ".mp4" in "".join([text, *others[:-1]]).lower():  # as when files without a last line break are joined
             raise InputError(f"{where}: the sentence has a clip's name in it; start a new line there")
     if not sentences:
         raise InputError(f"{path} has no annotations")
+    if balance < 0:
+        raise InputError(f"{path}: a later column has more words than the second, which must be the sentence")
     return sentences
 
 

@@ -1,11 +1,12 @@
-"""The frames that the state extension reads. Fitting and shaping take them in the same way."""
+"""Clips of an env with a screen. Fitting and shaping take the frames for the state extension in one way."""
 
 from collections.abc import Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
 
-from verbgym.agents.learn.clips import Clips, running_totals, stack_padded
+from verbgym.agents.learn.clips import Clips, Corpus, running_totals, stack_padded
 
 SIDE = 64
 WINDOW = 5
@@ -45,3 +46,25 @@ def filmed_clips(
         stride=STRIDE_FRAMES,
         window=WINDOW,
     )
+
+
+def record_clips(kind: Any, count: int, frames: bool, rng: np.random.Generator) -> Corpus:
+    """Record `count` clips with a family's recorder, and hold out every fifth.
+
+    Args:
+        kind: A class that is made from a generator, a stride and a function that shrinks a screen. It has
+            `num_actions`, and the `moves` of which a span needs a few. Its `record()` gives a clip with
+            `actions`, `pictures` and `describe(rng)`, which returns sentences.
+        frames: Whether to keep the pictures.
+    """
+    recorder = kind(rng, STRIDE_FRAMES, thumbnail)
+
+    def gather(takes: Sequence[Any]) -> Clips:
+        told = [(text, i) for i, take in enumerate(takes) for text in take.describe(rng)]
+        sentences, described = zip(*told, strict=True)
+        actions = [np.array(take.actions) for take in takes]
+        pictures = [np.stack(take.pictures) for take in takes if frames]
+        return filmed_clips(sentences, described, actions, pictures, kind.num_actions, kind.moves)
+
+    takes = [recorder.record() for _ in range(count)]
+    return Corpus(gather([take for i, take in enumerate(takes) if i % 5]), gather(takes[::5]))

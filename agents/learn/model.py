@@ -4,8 +4,9 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Self, get_args
+from typing import Annotated, Any, Self
 
+import msgspec
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
@@ -19,13 +20,14 @@ from verbgym.agents.learn.settings import Encoder
 from verbgym.agents.learn.symbols import SymbolReader, Symbols
 from verbgym.agents.learn.vae import LATENTS, Vae
 from verbgym.agents.runs.storage import checksum, layout
-from verbgym.envs.errors import InputError, check_choice
+from verbgym.envs.errors import InputError
+from verbgym.envs.files import blaming, read_json
 from verbgym.wrappers.trajectories import Trajectories
 
 FORMAT = 1
 CARD, WEIGHTS = "learn.json", "learn.safetensors"
 MAX_MIB = {CARD: 16, WEIGHTS: 1024}
-MAX_WIDTH = 2**15  # of a vector, or in actions
+Width = Annotated[int, msgspec.Meta(ge=1, le=2**15)]  # of a vector, or in actions
 
 
 @dataclass(frozen=True)
@@ -35,10 +37,10 @@ class Card:
     env: str
     encoder: Encoder
     lm: str
-    vector_width: int
+    vector_width: Width
     """Of the LM's sentence vectors, or of the word vectors."""
     words: Sequence[str]
-    num_actions: int
+    num_actions: Width
     state: bool
     symbols: Symbols | None
     """Only on a text env."""
@@ -85,57 +87,33 @@ class Learn(nn.Module):
                 f"this env has {found}; fit one for it with `verbgym fit-learn`"
             )
 
-    def write(self, folder: Path) -> None:
-        (folder / CARD).write_text(json.dumps({"format": FORMAT, **asdict(self.card)}, indent=1))
-        weights = self.state_dict()
-        (folder / WEIGHTS).write_bytes(save(weights, {"checksum": checksum(layout(weights), weights)}))
+    def files(self) -> dict[str, bytes]:
+        """Return the contents of the model's folder, by file name, with the card last."""
+        weights, card = self.state_dict(), json.dumps({"format": FORMAT, **asdict(self.card)}, indent=1)
+        return {WEIGHTS: save(weights, {"checksum": checksum(layout(weights), weights)}), CARD: card.encode()}
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
         """Read the folder that `verbgym fit-learn` wrote."""
-        path = Path(folder, CARD)
+        card, weights = Path(folder, CARD), Path(folder, WEIGHTS)
         try:
-            with torch.random.fork_rng(devices=[]):
-                model = cls(_read_card(path))
-            path = path.with_name(WEIGHTS)
-            model.load_state_dict(_read_weights(path))
-        except (
-            OSError,
-            ValueError,
-            KeyError,
-            TypeError,
-            AttributeError,
-            RuntimeError,
-            SafetensorError,
-        ) as error:
-            cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
-            raise InputError(f"cannot load a LEARN model from {path}: {cause:.200}") from None
+            with blaming(card), torch.random.fork_rng(devices=[]):
+                fields = read_json(card, MAX_MIB[CARD] << 20)
+                if fields["format"] != FORMAT:
+                    raise ValueError(f"it has format {fields['format']}, and this verbgym reads {FORMAT}")
+                model = cls(msgspec.convert(fields, Card))
+            with blaming(weights):
+                model.load_state_dict(_read_weights(weights))
+        except (InputError, SafetensorError) as error:
+            cause = error if isinstance(error, InputError) else f"{weights}: {error}"
+            raise InputError(f"cannot load a LEARN model from {cause}") from None
         return model.eval()
-
-
-def _check_size(path: Path) -> None:
-    if path.stat().st_size > MAX_MIB[path.name] << 20:
-        raise ValueError(f"it is larger than the limit of {MAX_MIB[path.name]:,} MiB")
-
-
-def _read_card(path: Path) -> Card:
-    _check_size(path)
-    fields = json.loads(path.read_bytes())
-    if (version := fields.pop("format")) != FORMAT:
-        raise ValueError(f"it has format {version}, and this verbgym reads format {FORMAT}")
-    card = Card(**fields | {"symbols": fields["symbols"] and Symbols(**fields["symbols"])})
-    check_choice("encoder", card.encoder, get_args(Encoder))
-    symbols = [*card.symbols.commands, *card.symbols.facts] if card.symbols else []
-    if not all(isinstance(text, str) for text in [card.env, card.lm, *card.words, *symbols]):
-        raise ValueError("one of its names or words is not a string")
-    if max(card.vector_width, card.num_actions) > MAX_WIDTH:
-        raise ValueError(f"its vector_width or num_actions is over the limit of {MAX_WIDTH:,}")
-    return card
 
 
 def _read_weights(path: Path) -> dict[str, torch.Tensor]:
     """The checksum is optional in this format."""
-    _check_size(path)
+    if path.stat().st_size > MAX_MIB[WEIGHTS] << 20:
+        raise ValueError(f"it is larger than the limit of {MAX_MIB[WEIGHTS]:,} MiB")
     with safe_open(path, "pt") as file:
         weights = {key: file.get_tensor(key) for key in file.offset_keys()}
         stored = (file.metadata() or {}).get("checksum")

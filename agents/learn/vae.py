@@ -1,8 +1,8 @@
 """The state extension's convolutional VAE over 64×64 RGB frames."""
 
+import io
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -89,14 +89,16 @@ def train_vae(thumbnails: np.ndarray, updates: int, rng: np.random.Generator) ->
 
 
 @torch.no_grad()
-def draw_reconstructions(vae: Vae, thumbnails: np.ndarray, path: Path) -> None:
-    """A row of frames above a row of their reconstructions."""
+def draw_reconstructions(vae: Vae, thumbnails: np.ndarray) -> bytes:
+    """Return a PNG file with a row of frames above a row of their reconstructions."""
     from PIL import Image
 
     latents = torch.from_numpy(vae.frozen_encoder()(thumbnails))
     drawn = (vae.decoder(latents).clamp(0, 1) * 255).byte().numpy()
     sheet = np.vstack([np.hstack(list(thumbnails)), np.hstack(list(drawn))])
-    Image.fromarray(sheet.repeat(3, axis=0).repeat(3, axis=1)).save(path)
+    file = io.BytesIO()
+    Image.fromarray(sheet.repeat(3, axis=0).repeat(3, axis=1)).save(file, "png")
+    return file.getvalue()
 
 
 def _pixel_weights(thumbnails: np.ndarray) -> np.ndarray:

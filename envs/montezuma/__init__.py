@@ -11,6 +11,7 @@ MONTEZUMA = Family(
     "Montezuma",
     __name__,
     measure="successes",
+    recorder="verbgym.envs.montezuma.recorder:Recorder",
     options={
         "description": Option(
             int, "Which of the task's three descriptions is the instruction: 0, 1 or 2.", 0

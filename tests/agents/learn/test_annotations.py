@@ -39,6 +39,7 @@ def test_without_a_split_file_whole_trajectories_validate(annotated):
         lambda text: "\n" + text.replace("\n", "\n \t\n"),
         lambda text: text.replace("cafe", "café"),
         lambda text: text.replace("cafe", "cafe\u0301."),
+        lambda text: text.replace("cafe\n", "cafe\tworker 17\t0.9\n"),
         str.upper,
         str.rstrip,
     ],
@@ -71,6 +72,13 @@ def test_a_bad_line_is_named(annotated, name, line, message):
     with (annotated / name).open("ab") as file:
         file.write(line)
     with pytest.raises(InputError, match=message):
+        read(annotated)
+
+
+def test_a_column_before_the_sentence_is_refused(annotated):
+    path = annotated / "annotations.txt"
+    path.write_text(path.read_text().replace("\t", "\tworker17\t"))
+    with pytest.raises(InputError, match="must be the sentence"):
         read(annotated)
 
 

@@ -1,18 +1,26 @@
 import json
 import pickle
+import signal
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
 import pytest
 import torch
 from PIL import Image
+from simulated_device import DEVICE
 
-from verbgym.agents.learn.fitting import fit_learn
+from verbgym.agents.learn import demonstrations, fitting, training
+from verbgym.agents.learn.fitting import built_in_model, fit_learn
 from verbgym.agents.learn.frames import thumbnail
 from verbgym.agents.learn.model import Learn
 from verbgym.agents.learn.settings import FitSettings
 from verbgym.benchmarks.main import main
+from verbgym.envs.cooking.game_files import write_games
+from verbgym.envs.cooking.levels import shipped_games
+from verbgym.envs.description import EnvDescription
 from verbgym.envs.errors import InputError
+from verbgym.wrappers import ActionFilter
 from verbgym.wrappers.shaping import LanguageShaping, VectorLanguageShaping
 
 pytest.importorskip("ale_py")
@@ -105,7 +113,8 @@ def test_vector_and_single_shaping_agree_on_frames(frames_folder):
 
 def test_on_a_text_env_the_expert_outscores_dawdling_on_tasks_that_learn_has_not_met(cooking_model):
     assert cooking_model.card.fit["accuracies"]["accuracy_other_state"] > 0.7
-    env = pickle.loads(pickle.dumps(shaped(cooking_model, COOKING)))
+    env = LanguageShaping(gym.make(COOKING, split="valid"), cooking_model, 1, 1)
+    env = pickle.loads(pickle.dumps(env))
     for task in range(5):
         expert = (env.unwrapped.expert_action() for _ in range(4))
         options = {"task": task}
@@ -192,3 +201,92 @@ def test_a_damaged_model_is_named(folder, tmp_path, name, damage, message):
         (tmp_path / path.name).write_bytes((damage if path.name == name else bytes)(path.read_bytes()))
     with pytest.raises(InputError, match=message):
         Learn.load(tmp_path)
+
+
+QUICK = FitSettings(encoder="scratch", updates=1)
+
+
+def starts(env_id, split, **options):
+    return set(demonstrations.describe_tasks(gym.make(env_id, split=split, **options)))
+
+
+@pytest.fixture
+def demonstrated(monkeypatch, tmp_path):
+    """The tasks that the expert has played for LEARN, with an empty cache."""
+    played, play = set(), demonstrations._play
+
+    def note(env, tasks, *args):
+        played.update(np.array(demonstrations.describe_tasks(env))[tasks].tolist())
+        return play(env, tasks, *args)
+
+    monkeypatch.setattr(demonstrations, "_play", note)
+    monkeypatch.setattr(training, "accuracies", lambda examples: {})
+    monkeypatch.setenv("VERBGYM_CACHE", str(tmp_path / "cache"))
+    return played
+
+
+@pytest.mark.parametrize("options", [{}, {"train_games": 1}])
+def test_the_built_in_model_meets_only_training_tasks(demonstrated, options):
+    built_in_model(EnvDescription.of(COOKING, options).make_vec(2), QUICK)
+    assert demonstrated == starts(COOKING, "train")
+
+
+def test_a_users_games_are_fitted_on_unless_they_also_validate(demonstrated, tmp_path):
+    games, mine = shipped_games("D2")["train"], str(tmp_path / "mine.json")
+    write_games(Path(mine), games[:30])
+    write_games(tmp_path / "valid.json", games[30:33])
+    built_in_model(EnvDescription.of(COOKING, {"games": mine}), QUICK)
+    assert demonstrated == starts(COOKING, "train") - starts(COOKING, "train", games=mine)
+
+    split = EnvDescription.of(COOKING, {"games": {"train": mine, "valid": tmp_path / "valid.json"}})
+    for part in (games[:30], games[40:70]):  # other contents under the same name are another model
+        demonstrated.clear()
+        write_games(Path(mine), part)
+        built_in_model(split, QUICK)
+        assert demonstrated == starts(COOKING, "train", games=mine)
+
+
+class NoKnife(ActionFilter):
+    def keep(self, obs, info):
+        return ["knife" not in command for command in info["actions"]]
+
+
+def test_a_filter_that_hides_the_experts_command_does_not_stop_the_fit(demonstrated, tmp_path):
+    model = fit_learn(EnvDescription.of(COOKING, wrappers=[NoKnife]), tmp_path / "model", QUICK)
+    assert "knife" in model.card.symbols.commands
+
+
+def test_a_third_partys_env_is_fitted_from_annotations(data, tmp_path):
+    pytest.importorskip("minigrid")
+    env, flags = "minigrid:MiniGrid-Empty-5x5-v0", ["--encoder", "scratch", "--updates", "60"]
+    main(["fit-learn", "--env", env, "--data", data, "--out", str(tmp_path), *flags])
+    left = LanguageShaping(gym.make(env), Learn.load(tmp_path), 1, 1, "go left to the cafe")
+    assert potential(left, [4, 4, 0]) > 0 > potential(left, [3, 3, 0])
+
+
+def test_a_fit_leaves_the_callers_generators_alone(data, tmp_path):
+    def states():
+        return torch.cat([torch.get_rng_state(), torch.get_device_module(DEVICE).get_rng_state()])
+
+    torch.rand(1, device=DEVICE)
+    before = states()
+    fit_learn(MONTEZUMA, tmp_path, FitSettings(data, "scratch", updates=1))
+    assert torch.equal(before, states())
+
+
+@pytest.mark.parametrize("moment", [(training, "train"), (fitting, "replacing")])
+def test_sigterm_leaves_no_partial_folder(data, tmp_path, monkeypatch, moment):
+    monkeypatch.setattr(*moment, lambda *args: signal.raise_signal(signal.SIGTERM))
+    flags = ["--data", data, "--encoder", "scratch", "--updates", "1"]
+    with pytest.raises(SystemExit, match="130"):
+        main(["fit-learn", "--env", MONTEZUMA, "--out", str(tmp_path / "model"), *flags])
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_model_is_kept_if_its_folder_is_filled_during_the_fit(data, tmp_path, monkeypatch):
+    (out := tmp_path / "model").mkdir()
+    monkeypatch.setattr(training, "train", lambda *args: (out / "learn.json").write_text("mine"))
+    with pytest.raises(InputError, match="the model is in") as error:
+        fit_learn(MONTEZUMA, out, FitSettings(data, "scratch"))
+    assert Learn.load(str(error.value).rpartition(" in ")[2]).card.words
+    assert (out / "learn.json").read_text() == "mine"

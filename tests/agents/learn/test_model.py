@@ -12,17 +12,18 @@ from verbgym.envs.errors import InputError
 @pytest.fixture
 def model(tmp_path):
     model = Learn(Card("Env-v0", "scratch", "lm", 4, ["go"], 9, False, Symbols(["take"], [])))
-    model.write(tmp_path)
+    for name, data in model.files().items():
+        (tmp_path / name).write_bytes(data)
     return model
 
 
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [
-        ({"symbols": {"commands": [["take"]], "facts": []}}, "not a string"),
-        ({"words": [7]}, "not a string"),
-        ({"encoder": "sentense"}, "unknown encoder"),
-        ({"vector_width": 40_000}, "over the limit"),
+        ({"symbols": {"commands": [["take"]], "facts": []}}, "Expected `str`"),
+        ({"words": [7]}, "Expected `str`"),
+        ({"encoder": "sentense"}, "sentense"),
+        ({"vector_width": 40_000}, "<= 32768"),
     ],
 )
 def test_a_damaged_card_is_named(model, tmp_path, fields, cause):

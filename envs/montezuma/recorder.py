@@ -4,15 +4,13 @@ The player knows no task and no goal. It sets out from the tasks' starts and fro
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from verbgym.agents.learn.clips import Clips, Corpus
-from verbgym.agents.learn.frames import STRIDE_FRAMES, filmed_clips, thumbnail
-from verbgym.agents.learn.narrator import IN_THE_AIR, MIDDLE, ON_LADDER, ON_ROPE, Event, find_event, narrate
+from verbgym.envs.montezuma.narrator import IN_THE_AIR, MIDDLE, ON_LADDER, ON_ROPE, Event, find_event, narrate
 from verbgym.envs.montezuma import console as game
 from verbgym.envs.montezuma.console import LIVES, POSE, ROOM, Console, X, Y
 from verbgym.envs.montezuma.starts import STARTS
@@ -36,14 +34,24 @@ _TRIES = 16  # moves, for one clip
 
 @dataclass
 class Take:
+    """One clip: an action for each frame, a picture for each stride, and what each move did."""
+
     actions: list[int] = field(default_factory=list)
-    thumbnails: list[np.ndarray] = field(default_factory=list)
+    pictures: list[np.ndarray] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
+
+    def describe(self, rng: np.random.Generator) -> list[str]:
+        """Return a few sentences about the clip, each worded at random."""
+        return [narrate(self.events, rng) for _ in range(SENTENCES)]
 
 
 class Recorder:
-    def __init__(self, rng: np.random.Generator) -> None:
-        self._console, self._rng = Console(), rng
+    """The family's source of clips for LEARN. It keeps what `shrink` makes of every `stride`-th screen."""
+
+    moves, num_actions = MOVES, game.NUM_ACTIONS
+
+    def __init__(self, rng: np.random.Generator, stride: int, shrink: Callable[[np.ndarray], np.ndarray]) -> None:
+        self._console, self._rng, self._stride, self._shrink = Console(), rng, stride, shrink
         self._places: dict[tuple[int, int, int], Any] = {}
         self._visits: Counter[tuple[int, int, int]] = Counter()
         for start in STARTS:
@@ -51,6 +59,7 @@ class Recorder:
             self._remember()
 
     def record(self) -> Take:
+        """Play one more clip, from the place that has been visited least."""
         while True:
             place = min(self._places, key=lambda place: self._visits[place] + 3 * self._rng.random())
             self._visits[place] += 1
@@ -74,14 +83,14 @@ class Recorder:
     def _try(self, action: int, take: Take) -> bool:
         """Hold `action` for a while and add that to the take, unless it did nothing or cost a life."""
         console, done = self._console, len(take.actions)
-        before, rams, thumbnails = console.ale.cloneState(), [console.ram()], []
+        before, rams, pictures = console.ale.cloneState(), [console.ram()], []
         frames = self._rng.integers(30, 120) if action in MOVES else self._rng.integers(20, 40)
         stop_at_ladder = action in (game.LEFT, game.RIGHT) and self._rng.random() < 0.6
         for frame in range(CLIP_FRAMES - done):
             console.play(action)
             rams.append(ram := console.ram())
-            if (done + frame) % STRIDE_FRAMES == 0:
-                thumbnails.append(thumbnail(console.ale.getScreenRGB()))
+            if (done + frame) % self._stride == 0:
+                pictures.append(self._shrink(console.ale.getScreenRGB()))
             landed = ram[POSE] != IN_THE_AIR
             stuck = action != game.NOOP and landed and frame >= 3 and rams[-5][X : Y + 1] == ram[X : Y + 1]
             if ram[LIVES] < rams[0][LIVES] or (stuck and frame < 8):
@@ -90,26 +99,8 @@ class Recorder:
             if stuck or (stop_at_ladder and ram[X] == MIDDLE) or (frame >= frames and landed):
                 break
         take.actions += [action] * (len(rams) - 1)
-        take.thumbnails += thumbnails
+        take.pictures += pictures
         take.events.append(find_event(rams))
         if ram[Y] == rams[-2][Y] or ram[POSE] in ON_LADDER + ON_ROPE:  # not falling
             self._remember()
         return True
-
-
-def record_clips(count: int, frames: bool, rng: np.random.Generator) -> Corpus:
-    """A fifth of the clips validate."""
-    recorder = Recorder(rng)
-
-    def gather(takes: Sequence[Take]) -> Clips:
-        return filmed_clips(
-            [narrate(take.events, rng) for take in takes for _ in range(SENTENCES)],
-            np.arange(len(takes)).repeat(SENTENCES).tolist(),
-            [np.array(take.actions) for take in takes],
-            [np.stack(take.thumbnails) for take in takes if frames],
-            game.NUM_ACTIONS,
-            MOVES,
-        )
-
-    takes = [recorder.record() for _ in range(count)]
-    return Corpus(gather([take for i, take in enumerate(takes) if i % 5]), gather(takes[::5]))

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from verbgym.agents.learn.narrator import find_event, narrate
-from verbgym.agents.learn.recorder import CLIP_FRAMES, Recorder
+from verbgym.envs.montezuma.narrator import find_event, narrate
+from verbgym.envs.montezuma.recorder import CLIP_FRAMES, Recorder
 from verbgym.envs.montezuma.console import DOWN, JUMP, JUMP_LEFT, LEFT, NOOP, RIGHT, UP, Console
 
 pytest.importorskip("ale_py")
@@ -34,11 +34,11 @@ def test_a_move_is_told_as_it_happened(start, action, frames, event, word):
 
 def test_the_described_ways_are_among_the_recorded_actions():
     recorder, ways = (
-        Recorder(np.random.default_rng(0)),
+        Recorder(np.random.default_rng(0), 30, np.copy),
         {"left": LEFT, "right": RIGHT, "up": UP, "down": DOWN},
     )
     takes = [recorder.record() for _ in range(30)]
-    assert {(len(take.actions), len(take.thumbnails)) for take in takes} == {(CLIP_FRAMES, 5)}
+    assert {(len(take.actions), len(take.pictures)) for take in takes} == {(CLIP_FRAMES, 5)}
     told = [
         ways[way] in take.actions
         for take in takes
