@@ -42,6 +42,10 @@ class GataSayCan(Gata):
             return super().preferences(batch)
         return batch.pad(self.critic.judge(batch).q * self.scorer.target_scores(batch), -math.inf)
 
+    def final_metrics(self) -> dict[str, Any]:
+        """Say that the validations were of plain GATA, so that a report draws no curve from them."""
+        return super().final_metrics() | {"validates_final_policy": False}
+
     def _take_weights(self, base: RunFolder) -> None:
         config = base.read_config()
         if config.agent != "gata" or not base.finished:

@@ -30,6 +30,8 @@ class Option:
         tasks: Whether it chooses the tasks, and so does not carry over to another level or other files.
         by_split: Whether it may be a dict by split, which the flags `--valid-NAME` and `--test-NAME` give.
         training_only: Whether only the `train` split depends on it.
+        replicate: Whether its values 0, 1, 2 and so on are repeats of one task, so that a report may average
+            runs that each have their seed as its value.
     """
 
     type: Any
@@ -39,6 +41,7 @@ class Option:
     tasks: bool = False
     by_split: bool = False
     training_only: bool = False
+    replicate: bool = False
 
 
 @dataclass(frozen=True, eq=False)

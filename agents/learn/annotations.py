@@ -99,7 +99,9 @@ def _read_sentences(path: Path, actions: dict[Clip, np.ndarray]) -> list[tuple[C
             sentences.append((clip, " ".join(split_words(text))))
         except InputError as error:
             raise InputError(f"{where}: {error}") from None
-        if ".mp4" in "".join([text, *others[:-1]]).lower():  # as when files without a last line break are joined
+        if (
+            ".mp4" in "".join([text, *others[:-1]]).lower()
+        ):  # as when files without a last line break are joined
             raise InputError(f"{where}: the sentence has a clip's name in it; start a new line there")
     if not sentences:
         raise InputError(f"{path} has no annotations")

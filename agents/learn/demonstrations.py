@@ -31,7 +31,9 @@ def demonstrate(
         with closing(description.make(split="train")) as env:
             tasks = [task for task, name in enumerate(describe_tasks(env)) if name not in spared]
             if len(tasks) < FEWEST_TASKS:
-                raise InputError(f"LEARN needs {FEWEST_TASKS} train tasks, and {description} has {len(tasks)}")
+                raise InputError(
+                    f"LEARN needs {FEWEST_TASKS} train tasks, and {description} has {len(tasks)}"
+                )
             tasks, count = rng.permutation(tasks).tolist(), min(FITTED_TASKS, len(tasks) // 2)
             parts = tasks[:count], tasks[count : count + MEASURED_TASKS]
             return Corpus(*(_play(env, part, graphs, rng) for part in parts))

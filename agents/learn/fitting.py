@@ -58,8 +58,8 @@ def fit_learn(env: Any, out: str | Path, settings: FitSettings) -> Learn:
 def built_in_model(env: Any, settings: FitSettings) -> Learn:
     """Return the model for a run's training env, given as for `fit_learn`.
 
-    It is fitted on first use and kept in the cache, so `settings.data` must be files that never change. It has
-    met none of the tasks on which the run is validated or tested.
+    It is fitted on first use and kept in the cache, so `settings.data` must be files that never change. It
+    has met none of the tasks on which the run is validated or tested.
     """
     description, spared = EnvDescription.of(env), set[str]()
     code = [*Path(__file__).parent.glob("*.py")]
@@ -70,7 +70,9 @@ def built_in_model(env: Any, settings: FitSettings) -> Learn:
     # Other code would fit another model, and a run must not depend on what the cache happens to hold.
     contents = description.visit_files(lambda _, value, ends: [*digest_files(value, ends).values()] or value)
     source = recorder if recorder and not description.wrappers else [contents, sorted(spared)]
-    key = hashlib.sha256(repr([source, settings, [path.read_text("utf-8") for path in sorted(code)]]).encode())
+    key = hashlib.sha256(
+        repr([source, settings, [path.read_text("utf-8") for path in sorted(code)]]).encode()
+    )
     folder = cache_dir() / "learn" / key.hexdigest()[:16]
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
@@ -141,7 +143,9 @@ def _corpus(
     if recorder and recorder.num_actions != width:  # a wrapper has numbered the actions anew
         recorder = None
     if settings.data is not None:
-        return read_annotations(Path(settings.data), width, recorder.moves if recorder else (), settings.state)
+        return read_annotations(
+            Path(settings.data), width, recorder.moves if recorder else (), settings.state
+        )
     if not recorder:
         raise InputError(
             f"verbgym cannot record and describe {description}; give it a data folder of annotations, with "

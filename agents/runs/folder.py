@@ -1,7 +1,6 @@
 """The files of one run. Each is replaced whole or not at all."""
 
 import json
-import math
 import os
 import platform
 from collections.abc import Iterator, Sequence
@@ -75,9 +74,6 @@ class RunFolder:
         data = read_versioned(self.result)
         config = parse_config(data, self.result)
         result = _convert(data | {"path": self.path, "config": config}, Result, self.result)
-        figures = [x or 0 for score in result.scores.values() for x in score.figures().values()]
-        if not figures or not all(map(math.isfinite, [result.seconds, *figures])):
-            raise InputError(f"{self.result} is damaged: a score is missing, nan or inf")
         metrics = data.get("metrics", {}) if config.evaluation else {}
         scores = {name: replace(one, split=name, metrics=metrics) for name, one in result.scores.items()}
         return replace(result, scores=scores)
@@ -147,6 +143,7 @@ def read_versioned(path: Path) -> dict[str, Any]:
             data["env"] = data["env"].removeprefix("verbgym.envs:")
             if "scores" in data and "valid" not in data["scores"]:
                 data["curve"] = as_training_scores(data["curve"])
+            data["validates_final_policy"] = data["agent"] != "gata-saycan"  # which could not yet say so
     return data
 
 

@@ -2,20 +2,21 @@
 
 import signal
 import sys
-import tomllib
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import tyro
 
 from verbgym.agents.runs.config import RunConfig
+from verbgym.benchmarks.harness.display import say
+from verbgym.benchmarks.harness.env_flags import parse_assignment
 from verbgym.benchmarks.harness.resources import Resources
-from verbgym.benchmarks.sweep.board import ERROR_FILE, Board
-from verbgym.benchmarks.sweep.grid import find_grid, read_grid
-from verbgym.benchmarks.sweep.jobs import Job, make_jobs
-from verbgym.benchmarks.sweep.local import default_workers, run_locally
+from verbgym.benchmarks.sweep.display import SweepDisplay
+from verbgym.benchmarks.sweep.grid import check_agents, find_grid, read_grid
+from verbgym.benchmarks.sweep.jobs import ERROR_FILE, Job, make_jobs
+from verbgym.benchmarks.sweep.local import run_locally
 from verbgym.envs.errors import InputError, check_choice, require_extra
 
 
@@ -45,13 +46,13 @@ def command(
         seeds: In place of the grid's seeds.
         preset: In place of the grid's preset.
         steps: In place of each run's budget.
-        changes: Settings in place of the grid's, such as `width=64` or `gamma=[0.9,0.99]`.
-        workers: Local runs at a time. The default is the cores divided by --threads.
+        changes: Settings or env arguments in place of the grid's, such as `width=64` or `gamma=[0.9,0.99]`.
+        workers: Local runs at a time. By default one for each GPU, or else the cores divided by --threads.
         ray: The address of a Ray cluster to train on. Each run asks it for --threads CPUs.
         gpus: The GPUs that each run asks Ray for. 0.25 puts four runs on one.
         dry_run: Check the grid and list its runs.
     """
-    settings = dict(map(_parse_setting, changes)) | ({} if steps is None else {"steps": steps})
+    settings = dict(map(parse_assignment, changes)) | ({} if steps is None else {"steps": steps})
     given = {"seeds": list(seeds), "preset": preset, "settings": settings}
     overrides = {key: value for key, value in given.items() if value}
     grid = find_grid(suite)
@@ -61,7 +62,9 @@ def command(
         job.check()
     run = _choose_runner(resources, workers, ray, gpus)
     left = [job for job in jobs if not job.folder.finished]
-    print(f"{suite}: {len(jobs) - len(left)} of {len(jobs)} runs are finished", flush=True)
+    check_agents(grid, [job.config for job in left])
+    say(f"{suite}: {len(jobs) - len(left)} of {len(jobs)} runs are finished")
+    sys.stdout.flush()
     if dry_run:
         for job in jobs:
             print(f"{'finished' if job.folder.finished else 'to run':10}{job.name}")
@@ -69,17 +72,7 @@ def command(
     if left:
         out.mkdir(parents=True, exist_ok=True)
         _run_all(left, run)
-    print(f"Every run is finished. For the tables and curves: verbgym report {out}")
-
-
-def _parse_setting(text: str) -> tuple[str, Any]:
-    name, equals, value = text.partition("=")
-    if not equals:
-        raise InputError(f"--set takes NAME=VALUE, not {text!r}")
-    try:
-        return name, tomllib.loads(f"value = {value}")["value"]
-    except tomllib.TOMLDecodeError:
-        return name, value  # a name or a path needs no quotes
+    say(f"Every run is finished. For the tables and curves: verbgym report {out}")
 
 
 def _only(configs: list[RunConfig], key: str, chosen: Sequence[str]) -> list[RunConfig]:
@@ -97,12 +90,14 @@ def _choose_runner(
             raise InputError("--gpus is a request to Ray; on this machine, use --device and --workers")
         if workers is not None and workers < 1:
             raise InputError(f"workers must be at least 1, not {workers}")
-        return partial(run_locally, resources=resources, count=workers or default_workers(resources.threads))
+        return partial(run_locally, resources=resources, count=workers)
     require_extra("ray", "ray", "filelock")
     if workers is not None:
         raise InputError("--workers counts local processes; Ray starts as many runs as its nodes can hold")
     if not (0 <= gpus <= 1 or (gpus > 1 and float(gpus).is_integer())):
         raise InputError(f"gpus must be a share from 0 to 1 or a whole number, not {gpus}")
+    if address.startswith("ray://"):
+        require_extra("ray", "grpc")
     if resources.device.startswith("cuda") and not gpus:
         raise InputError("to train on a cluster's GPUs, ask for them with --gpus")
     from verbgym.benchmarks.sweep.cluster import run_on_ray
@@ -111,19 +106,19 @@ def _choose_runner(
 
 
 def _run_all(jobs: list[Job], run: Callable[..., None]) -> None:
-    board = Board(jobs)
+    display = SweepDisplay(jobs)
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's way to say Ctrl-C
     try:
-        with board.bars:
-            run(jobs, tell=board.tell)
+        with display.bars:
+            run(jobs, tell=display.tell)
     except KeyboardInterrupt:
         print("Stopped. The same command resumes the sweep.", file=sys.stderr)
         raise
     finally:
         signal.signal(signal.SIGTERM, before)
-    if board.failures:
-        causes = "".join(f"\n  {ending.name}: {ending.failure}" for ending in board.failures)
-        sys.exit(
-            f"verbgym: {len(board.failures)} of {len(jobs)} runs failed; the same command tries them again. "
+    if display.failures:
+        causes = "".join(f"\n  {ending.name}: {ending.failure}" for ending in display.failures)
+        raise InputError(
+            f"{len(display.failures)} of {len(jobs)} runs failed; the same command tries them again. "
             f"Each one's folder has the details, in {ERROR_FILE}.{causes}"
         )

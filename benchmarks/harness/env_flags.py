@@ -1,7 +1,7 @@
 """The arguments that the families of envs declare, as flags of a command."""
 
 import tomllib
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, make_dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -30,14 +30,21 @@ class BaseFlags:
     def options(self) -> dict[str, Any]:
         """Return the keyword arguments of `gym.make` that were given."""
         given = {name: value for name, value in vars(self).items() if value is not None}
-        options = dict(parse_assignment(text) for texts in self.env_option for text in texts)
-        for name in _declared():
-            by_split = {split: given[key] for split in _HELD_OUT if (key := f"{split}_{name}") in given}
-            if name in given:
-                options[name] = {"train": given[name], **by_split} if by_split else given[name]
-            elif by_split:
-                options[name] = by_split
-        return options
+        del given["wrapper"], given["env_option"]
+        return join_splits(
+            dict(parse_assignment(text) for texts in self.env_option for text in texts) | given
+        )
+
+
+def join_splits(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Turn such options as `games` and `valid_games` into the one dict by split that the env takes."""
+    options = dict(given)
+    for name in [name for name, option in _declared().items() if option.by_split]:
+        if by_split := {
+            split: options.pop(key) for split in _HELD_OUT if (key := f"{split}_{name}") in options
+        }:
+            options[name] = ({"train": options[name]} if name in options else {}) | by_split
+    return options
 
 
 def env_flags(taken: Collection[str] = ()) -> Any:

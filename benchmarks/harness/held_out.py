@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from verbgym.agents.runs.config import EvaluationSet
+from verbgym.agents.runs.config import EvaluationSet, RunConfig
 from verbgym.agents.runs.folder import RunFolder
 from verbgym.envs.description import EnvDescription
 from verbgym.envs.errors import InputError, check_choice, warn
@@ -69,6 +69,21 @@ class Tasks:
         parts = 1 if self.name == "unseen" else None  # a key may begin with that of its world
         known = {tuple(key.split("/")[:parts]) for key in trained if key}
         return sum(tuple(key.split("/")[:parts]) in known for key in self.keys)
+
+
+def list_tasks(config: RunConfig) -> dict[str, Tasks]:
+    """Return all that the run is scored on, by the name of the score."""
+    training = Tasks(config.description, "train", "train")
+    scored = {"train": training}
+    for tasks in (Tasks(training.env, split, split) for split in training.splits[1:]):
+        if tasks.count_trained(training.keys):
+            warn(f"The {tasks.name} split has training tasks, so it is left out.")
+        else:
+            scored[tasks.name] = tasks
+    for name, wanted in config.evaluation_sets.items():
+        scored[name] = choose_tasks(training.env, wanted)
+        check_held_out(scored[name], training.keys, wanted.split == "train")
+    return scored
 
 
 def choose_tasks(trained_on: EnvDescription, wanted: EvaluationSet, wrappers: Collection[Any] = ()) -> Tasks:

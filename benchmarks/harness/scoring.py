@@ -1,5 +1,6 @@
 """One evaluation on request: of whom, on which tasks, and where its result is kept."""
 
+import hashlib
 import os
 import time
 from collections.abc import Callable, Collection
@@ -135,9 +136,12 @@ def _stored_config(subject: Subject, tasks: Tasks, how: dict[str, Any]) -> RunCo
     config = replace(subject.config.on(tasks.env), evaluation=how, evaluation_sets={}).with_digests()
     if subject.run is None:
         return config
+    training = hashlib.sha256(subject.config.identity().encode()).hexdigest()[:10]  # tells other games apart
     weights = digest_files(str(subject.run.weights), ())
     return replace(
-        config, evaluation=how | {"trained_on": subject.env.id}, files=config.files | {"weights": weights}
+        config,
+        evaluation=how | {"trained_on": subject.env.id, "training": training},
+        files=config.files | {"weights": weights},
     )
 
 

@@ -11,12 +11,12 @@ from verbgym.agents.runs.loading import check_language_models, hub_revisions
 from verbgym.agents.runs.result import Result, Score
 from verbgym.benchmarks.harness.curve import draw_curve
 from verbgym.benchmarks.harness.evaluation import Evaluation, score
-from verbgym.benchmarks.harness.held_out import Tasks, check_held_out, choose_tasks
+from verbgym.benchmarks.harness.held_out import Tasks, list_tasks
 from verbgym.benchmarks.harness.history import History
 from verbgym.benchmarks.harness.loop import VALIDATION_REPEATS, Loop, Watcher
 from verbgym.benchmarks.harness.process import catching_signals, own_process
 from verbgym.benchmarks.harness.resources import Resources
-from verbgym.envs.errors import InputError, warn
+from verbgym.envs.errors import InputError
 from verbgym.envs.sharing import sharing
 
 
@@ -44,7 +44,7 @@ def _train(
         return stack.enter_context(closing(config.description.make_vec(count, **options)))
 
     # Everything that can be refused is built before the folder is touched.
-    scored = _list_tasks(config)
+    scored = list_tasks(config)
     check_language_models(folder, config)
     agent = config.make_agent(make_envs(1), resources.device)
     for name in config.evaluation_sets:
@@ -80,21 +80,6 @@ def _train(
             loop.history,
             {"best_step": loop.best.step, **agent.final_metrics()},
         )
-
-
-def _list_tasks(config: RunConfig) -> dict[str, Tasks]:
-    """All that the run is scored on, by the name of the score."""
-    training = Tasks(config.description, "train", "train")
-    scored = {"train": training}
-    for tasks in (Tasks(training.env, split, split) for split in training.splits[1:]):
-        if tasks.count_trained(training.keys):
-            warn(f"The {tasks.name} split has training tasks, so it is left out.")
-        else:
-            scored[tasks.name] = tasks
-    for name, wanted in config.evaluation_sets.items():
-        scored[name] = choose_tasks(training.env, wanted)
-        check_held_out(scored[name], training.keys, wanted.split == "train")
-    return scored
 
 
 def _score_weights(loop: Loop, tasks: Tasks, device: str) -> Score:

@@ -5,7 +5,7 @@ import math
 import re
 import textwrap
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
+from verbgym.benchmarks.report import papers
 from verbgym.benchmarks.report.document import Picture
+from verbgym.benchmarks.report.labels import Variant
+from verbgym.benchmarks.report.measures import CHECKS, series
 from verbgym.benchmarks.report.runs import Group
-from verbgym.benchmarks.report.sections import Section, Variant, level, sort_names
-from verbgym.benchmarks.report.tables import counts_successes
+from verbgym.benchmarks.report.sections import Section, sort_names
 
 _STYLE: Any = {
     "text.parse_math": False,
@@ -31,18 +33,16 @@ _DASHES = ["-", "--", "-."]
 
 @dataclass(frozen=True)
 class Plot:
+    """One picture, of the metric `key` as a moving average over `window` rows."""
+
     name: str
     key: str
-    """Of a run's curve."""
     axis: str
     caption: str
     window: int = 1
-    """Of the moving average, in rows."""
-    split: str | None = None
-    """On which the agents that do not learn are scored, as level lines."""
 
 
-_VALID = Plot("valid", "valid_points", "points on valid", "Points on valid.", split="valid")
+_CHECKS = [Plot(split, key, f"points on {split}", f"Points on {split}.") for key, split in CHECKS.items()]
 _TRAINING = Plot(
     "training",
     "train_points",
@@ -50,35 +50,32 @@ _TRAINING = Plot(
     "Points of the training episodes, exploration included, as a moving average of 10 rows.",
     window=10,
 )
-_ADAPTATION = Plot(
-    "adaptation",
-    "train_points",
-    "points per training episode",
-    "The same, for an adapted prior (mipo) and a frozen one (gata-kl).",
-    window=10,
+_ADAPTATION = replace(
+    _TRAINING,
+    name="adaptation",
+    caption="The same, for an adapted prior ({}) and a frozen one ({}).".format(*papers.ADAPTATION),
 )
 _SUCCESSES = Plot("successes", "successes", "successful episodes so far", "Successes during training.")
 
 
 def make_pictures(section: Section) -> list[Picture]:
-    plots = {_VALID: section.variants}
-    plots[_SUCCESSES if counts_successes(section) else _TRAINING] = section.variants
-    pair = [variant for variant in section.variants if variant.agent in ("mipo", "gata-kl")]
+    """Return the pictures for which the section has curves."""
+    plots = dict.fromkeys([*_CHECKS, _SUCCESSES if section.counts_successes else _TRAINING], section.variants)
+    pair = [variant for variant in section.variants if variant.agent in papers.ADAPTATION]
     if len({variant.agent for variant in pair}) == 2 and _TRAINING in plots:
         plots[_ADAPTATION] = pair
     with rc_context(_STYLE):
-        pictures = [_picture(section, plot, variants) for plot, variants in plots.items()]
-    return [picture for picture in pictures if picture]
+        return list(filter(None, (_picture(section, plot, variants) for plot, variants in plots.items())))
 
 
 def mean_curve(group: Group, key: str, window: int) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
-    """Steps, mean and deviation. Seeds log at other steps, so this keeps to the range that all cover."""
-    series = [run.series(key) for run in group.runs]
-    if not all(len(steps) for steps, _ in series):
+    """Return the steps, the mean and the deviation, over the range of steps that all seeds cover."""
+    curves = [series(run, key) for run in group.runs]
+    if not all(len(steps) for steps, _ in curves):
         return None
-    first, last = max(steps[0] for steps, _ in series), min(steps[-1] for steps, _ in series)
-    at = np.linspace(first, max(first, last), max(len(steps) for steps, _ in series))
-    lines = np.array([np.interp(at, steps, _moving_average(values, window)) for steps, values in series])
+    first, last = max(steps[0] for steps, _ in curves), min(steps[-1] for steps, _ in curves)
+    at = np.linspace(first, max(first, last), max(len(steps) for steps, _ in curves))
+    lines = np.array([np.interp(at, steps, _moving_average(values, window)) for steps, values in curves])
     return at, lines.mean(axis=0), lines.std(axis=0, ddof=len(lines) > 1)
 
 
@@ -89,7 +86,7 @@ def _moving_average(values: np.ndarray, window: int) -> np.ndarray:
 
 def _picture(section: Section, plot: Plot, variants: list[Variant]) -> Picture | None:
     groups = [group for variant in variants for group in variant.groups.values()]
-    envs = sort_names(group.env for group in groups if mean_curve(group, plot.key, plot.window))
+    envs = sort_names(group.config.env for group in groups if mean_curve(group, plot.key, plot.window))
     if not envs:
         return None
     across = 2 if len(envs) == 4 else min(len(envs), 3 if len(envs) < 10 else 5)
@@ -103,7 +100,7 @@ def _picture(section: Section, plot: Plot, variants: list[Variant]) -> Picture |
             index = section.variants.index(variant)
             if env in variant.groups and (line := _draw(axes, plot, variant.groups[env], *pens[index])):
                 lines[index] = line
-        axes.set(title=level(env), xlabel="env steps", xlim=(0, None))
+        axes.set(title=section.column(env), xlabel="env steps", xlim=(0, None))
         axes.set_ylabel(plot.axis if (number - 1) % across == 0 else "")
         axes.xaxis.set(major_formatter=EngFormatter(sep=""), major_locator=MaxNLocator(4))
         axes.grid(alpha=0.25)
@@ -135,7 +132,8 @@ def _pens(variants: list[Variant]) -> list[tuple[Any, str]]:
 
 def _draw(axes: Axes, plot: Plot, group: Group, colour: Any, dashes: str) -> Any:
     if not group.learns:
-        points = [run.scores[plot.split]["points"] for run in group.runs if plot.split in run.scores]
+        split = CHECKS.get(plot.key)
+        points = [run.scores[split].points for run in group.runs if split in run.scores]
         return axes.axhline(float(np.mean(points)), color=colour, linestyle=":") if points else None
     if not (curve := mean_curve(group, plot.key, plot.window)):
         return None

@@ -1,31 +1,37 @@
 """A report before it has a format. Every string here is plain text, which each writer escapes."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from verbgym.benchmarks.report.measures import Summary
 
 
 @dataclass(frozen=True)
 class Cell:
+    """A figure as text, with its interval and seeds as `detail`."""
+
     text: str
     detail: str = ""
     summary: Summary | None = None
 
     @property
     def line(self) -> str:
+        """The text and the detail in one line."""
         return f"{self.text} ({self.detail})" if self.detail else self.text
 
 
 @dataclass(frozen=True)
 class Row:
+    """One agent's cells. `source` is the paper, if the figures are not ours."""
+
     label: str
     cells: list[Cell]
     source: str = ""
-    """The paper, if the figures are not ours."""
 
 
 @dataclass(frozen=True)
 class Table:
+    """One measure of the rows of a section."""
+
     title: str
     columns: list[str]
     rows: list[Row]
@@ -41,23 +47,27 @@ class Table:
 
 @dataclass(frozen=True)
 class Picture:
+    """A PNG file, with its name."""
+
     name: str
-    """Of its file."""
     caption: str
     png: bytes
 
 
 @dataclass(frozen=True)
 class Chapter:
+    """All that is shown of one section."""
+
     title: str
     notes: list[str]
     tables: list[Table]
-    pictures: list[Picture] = field(default_factory=list)
+    pictures: list[Picture]
 
 
 @dataclass(frozen=True)
 class Document:
+    """The whole report. `runs` has a heading, and then a line for each run."""
+
     notes: list[str]
     chapters: list[Chapter]
     runs: list[list[str | float]]
-    """A heading, then a line for each run."""

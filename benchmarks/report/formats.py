@@ -1,12 +1,16 @@
-"""A document as Markdown, LaTeX and CSV."""
+"""A document as HTML, Markdown, LaTeX and CSV."""
 
 import csv
 import io
 import re
+from base64 import b64encode
 from collections.abc import Iterable
 from dataclasses import astuple, fields
+from pathlib import Path
 
-from verbgym.benchmarks.report.document import Cell, Document, Table
+import jinja2
+
+from verbgym.benchmarks.report.document import Document
 from verbgym.benchmarks.report.measures import Summary
 
 _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
@@ -26,29 +30,20 @@ _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
 }
 
 
-def to_markdown(document: Document) -> str:
-    blocks = ["# Results", *map(_markdown, document.notes)]
-    for chapter in document.chapters:
-        blocks += [f"## {_markdown(chapter.title)}", *map(_markdown, chapter.notes)]
-        for table in chapter.tables:
-            blocks += [f"### {_markdown(table.title)}", _markdown_table(table), _markdown(table.note)]
-        blocks += ["### Learning curves"] if chapter.pictures else []
-        for picture in chapter.pictures:
-            blocks += [f"![Learning curves]({picture.name})", _markdown(picture.caption)]
-    return "\n\n".join(filter(None, blocks)) + "\n"
+def make_files(document: Document) -> dict[str, bytes]:
+    """Return every file of the report by its name. Each template escapes all the text that it is given."""
+    texts = {"tables.csv": _tables_to_csv(document), "runs.csv": _to_csv(document.runs)}
+    for name, escape in {"report.html": None, "report.md": _markdown, "tables.tex": _latex}.items():
+        source = Path(__file__).with_name(f"{name}.jinja").read_text("utf-8")
+        template = jinja2.Template(
+            source, autoescape=not escape, finalize=escape, trim_blocks=True, keep_trailing_newline=True
+        )
+        texts[name] = template.render(vars(document), base64=b64encode)
+    pictures = {picture.name: picture.png for chapter in document.chapters for picture in chapter.pictures}
+    return {name: text.encode(errors="replace") for name, text in texts.items()} | pictures
 
 
-def to_latex(document: Document) -> str:
-    blocks = [r"% Needs \usepackage{booktabs,graphicx}."]
-    for chapter in document.chapters:
-        for table in chapter.tables:
-            note = " ".join([table.note, *chapter.notes, document.notes[-1]])
-            blocks.append(_latex_table(table, f"{table.title}: {chapter.title}.", note))
-        blocks.append(r"\clearpage")  # LaTeX holds back only so many floats
-    return "\n\n".join(blocks) + "\n"
-
-
-def tables_to_csv(document: Document) -> str:
+def _tables_to_csv(document: Document) -> str:
     """A line for each cell, with its numbers unrounded."""
     numbers = [field.name for field in fields(Summary)]
     lines = [
@@ -62,10 +57,10 @@ def tables_to_csv(document: Document) -> str:
         for row in table.rows
         for column, cell in zip(table.columns, row.cells, strict=True)
     ]
-    return to_csv([["section", "table", "agent", "level", *numbers, "text", "source"], *lines])
+    return _to_csv([["section", "table", "agent", "level", *numbers, "text", "source"], *lines])
 
 
-def to_csv(lines: Iterable[Iterable[object]]) -> str:
+def _to_csv(lines: Iterable[Iterable[object]]) -> str:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(map(_not_a_formula, line) for line in lines)
     return text.getvalue()
@@ -86,34 +81,5 @@ def _markdown(text: str) -> str:
     return re.sub(r"^(\d+)([.)] )", r"\1\\\2", escaped)
 
 
-def _markdown_table(table: Table) -> str:
-    head, *body = ([_markdown(cell.line) for cell, _ in line] for line in table.grid())
-    return "\n".join(f"| {' | '.join(line)} |" for line in [head, ["---"] * len(head), *body])
-
-
 def _latex(text: str) -> str:
     return _one_line(text).translate(str.maketrans(_LATEX)).replace("--", "-{}-")
-
-
-def _latex_cell(cell: Cell) -> str:
-    if not cell.detail:
-        return _latex(cell.text)
-    return rf"\shortstack{{{_latex(cell.text)} \\ \scriptsize {_latex(cell.detail)}}}"
-
-
-def _latex_table(table: Table, caption: str, note: str) -> str:
-    grid = table.grid()
-    head, *body = (" & ".join(_latex_cell(cell) for cell, _ in line) + r" \\" for line in grid)
-    return "\n".join(
-        [
-            r"\begin{table}[htbp]",
-            r"\centering\small",
-            rf"\caption{{{_latex(caption)}}}",
-            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"\begin{{tabular}}{{l{'c' * (len(grid[0]) - 1)}}}",
-            *(r"\toprule", head, r"\midrule", *body, r"\bottomrule"),
-            r"\end{tabular}}",
-            rf"\par\smallskip\parbox{{\linewidth}}{{\footnotesize {_latex(note)}}}",
-            r"\end{table}",
-        ]
-    )

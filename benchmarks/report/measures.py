@@ -6,14 +6,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from verbgym.benchmarks.report.runs import Run
+from verbgym.agents.runs.result import Result
 
 NEVER = math.inf
+CHECKS = {"valid_points": "valid", "train_eval_points": "train"}
+"""The curves of the scores that choose the weights, and the split of each. A run has one at most."""
 _RESAMPLES = 10_000
 
 
 @dataclass(frozen=True)
 class Summary:
+    """The figures of one cell."""
+
     mean: float
     seeds: int | None
     deviation: float | None = None
@@ -23,6 +27,7 @@ class Summary:
 
 
 def summarise(values: Sequence[float]) -> Summary:
+    """Sum up one value of each seed."""
     if len(values) == 1:
         return Summary(values[0], 1)
     means = np.random.default_rng(0).choice(values, (_RESAMPLES, len(values))).mean(axis=1)
@@ -30,37 +35,45 @@ def summarise(values: Sequence[float]) -> Summary:
     return Summary(float(np.mean(values)), len(values), float(np.std(values, ddof=1)), low, high)
 
 
-def steps_to_90(run: Run) -> float | None:
-    steps, shares = _validations(run)
-    if not len(steps):
-        return None
-    return float(next(iter(steps[shares >= 0.9 - 1e-4]), NEVER))  # a curve's values are rounded
+def series(run: Result, key: str) -> tuple[np.ndarray, np.ndarray]:
+    """Return the steps and the values of a metric of the curve, or of the `successes` so far."""
+    steps = np.array(run.curve.get("step", []), float)
+    if key == "successes" and {"episodes", "train_success_rate"} <= run.curve.keys():
+        ended, rates = (
+            np.nan_to_num(np.array(run.curve[k], float)) for k in ("episodes", "train_success_rate")
+        )
+        return steps, (np.diff(ended, prepend=0) * rates).round().cumsum()
+    is_of_another_policy = key in CHECKS and not run.validates_final_policy
+    values = np.array(
+        run.curve[key] if key in run.curve and not is_of_another_policy else steps * np.nan, float
+    )
+    return steps[~np.isnan(values)], values[~np.isnan(values)]
 
 
-def area_under_curve(run: Run) -> float | None:
-    """From 0 to 1. Each validation stands for the steps since the one before."""
-    steps, shares = _validations(run)
-    return float(np.average(shares, weights=np.diff(steps, prepend=0))) if len(steps) else None
+def steps_to_90(run: Result, key: str) -> float | None:
+    """Return the first step at which one of the `CHECKS` had 90% of the most points."""
+    steps, shares = _shares(run, key)
+    return float(next(iter(steps[shares >= 0.9 - 1e-4]), NEVER)) if len(steps) else None  # a curve is rounded
 
 
-def mean_successes_so_far(run: Run) -> float | None:
-    """LEARN's area under the curve, divided by the steps."""
-    return run.counts["success_auc"] / run.steps if run.steps and "success_auc" in run.counts else None
+def area_under_curve(run: Result, key: str) -> float | None:
+    """Return the mean share of the most points. Each check stands for the steps since the one before."""
+    steps, shares = _shares(run, key)
+    return float(np.average(shares, weights=np.diff(steps, prepend=0))) if steps.any() else None
 
 
-def late_success_percent(run: Run) -> float | None:
-    """Of the episodes in the last tenth of training. An agent that does not learn has only its score."""
+def late_success_percent(run: Result) -> float | None:
+    """Return the rate in the last tenth of training. An agent that did not train has only its score."""
     if not run.steps:
-        return 100 * run.scores["train"]["success_rate"]
-    if "successes" not in run.curve:
+        return 100 * next(iter(run.scores.values())).success_rate
+    (steps, won), ended = series(run, "successes"), series(run, "episodes")[1]
+    if len(won) != len(ended):
         return None
-    late = run.curve["step"] > 0.9 * run.steps
-    won, ended = (np.diff(run.curve[key], prepend=0)[late].sum() for key in ("successes", "episodes"))
+    won, ended = (np.diff(totals, prepend=0)[steps > 0.9 * run.steps].sum() for totals in (won, ended))
     return float(100 * won / ended) if ended else None
 
 
-def _validations(run: Run) -> tuple[np.ndarray, np.ndarray]:
-    """Their steps, and their points as shares of the most. An unsplit list of games validates on itself."""
-    steps, points = run.series("valid_points")
-    most = run.scores.get("valid", run.scores["train"])["max_points"]
-    return (steps, points / most) if most > 0 else (steps[:0], points[:0])
+def _shares(run: Result, key: str) -> tuple[np.ndarray, np.ndarray]:
+    steps, points = series(run, key)
+    most = run.scores[CHECKS[key]].max_points if CHECKS[key] in run.scores else None
+    return (steps, points / most) if most and most > 0 else (steps[:0], points[:0])

@@ -1,4 +1,4 @@
-"""The figures that the papers print, for the rows beside ours."""
+"""The papers' own figures, and the tables and pictures of theirs that a report repeats."""
 
 from dataclasses import dataclass
 
@@ -8,13 +8,31 @@ Figure = tuple[float, float | None]
 
 @dataclass(frozen=True)
 class Cited:
-    """One table of a paper."""
+    """One table of a paper, whose rows stand under those of our table with the title `table`."""
 
+    table: str
     source: str
     caveat: str
     envs: list[str]
     rows: dict[str, list[Figure]]
     mark: str = "paper"
+
+
+AGENT_ORDER = (
+    "mipo",
+    "gata",
+    "gata-kl",
+    "gata-trufll",
+    "gata-csm",
+    "gata-saycan",
+    "ppo",
+    "ppo-learn",
+    "ppo-learn-state",
+)
+ADAPTATION = ("mipo", "gata-kl")
+"""The agents of the MIPO paper's Figure 3: one with an adapted prior, and one with a frozen prior."""
+LANGUAGE_MODEL_AGENTS, OTHER_LANGUAGE_MODEL = ("mipo", "gata-trufll", "gata-csm"), "gpt2"
+"""What the MIPO paper's Table 4 compares."""
 
 
 _MIPO = (
@@ -31,6 +49,7 @@ _WHILE_EXPLORING = (
 )
 
 COOKING_TRAIN = Cited(
+    "Points on train",
     f"Table 1 of {_MIPO}",
     _WHILE_EXPLORING,
     _COOKING,
@@ -43,6 +62,7 @@ COOKING_TRAIN = Cited(
     },
 )
 COOKING_TEST = Cited(
+    "Points on test",
     f"Table 2 of {_MIPO}",
     "Its figures are of the final weights of 3 seeds, on GATA's games of the same levels.",
     _COOKING,
@@ -55,6 +75,7 @@ COOKING_TEST = Cited(
     },
 )
 TIDYING_TRAIN = Cited(
+    "Points on train",
     f"Table 3 of {_MIPO}",
     "Its VirtualHome tasks and reward are not public, so its points are not comparable with ours.",
     ["VirtualHomeTidy-D1-v0", "VirtualHomeTidy-D2-v0"],
@@ -68,6 +89,7 @@ TIDYING_TRAIN = Cited(
     _NOT_COMPARABLE,
 )
 LANGUAGE_MODELS = Cited(
+    "Points on train, by language model",
     f"Table 4 of {_MIPO}",
     _WHILE_EXPLORING,
     ["TextWorldCooking-D3-v0"],
@@ -79,6 +101,7 @@ LANGUAGE_MODELS = Cited(
     },
 )
 FINAL_SUCCESSES = Cited(
+    "Successes of the final policy",
     f"Table 1 of {_LEARN}",
     "Most of its counts exceed the 10,000 steps of its test, so they cannot be successes as we count them. "
     "It also gives the means over all 15 tasks of Goyal, Niekum and Mooney (2019): 903 without shaping and "
@@ -92,6 +115,7 @@ FINAL_SUCCESSES = Cited(
     _NOT_COMPARABLE,
 )
 MONTEZUMA_SUCCESS_RATE = Cited(
+    "Episodes won, %",
     f"Table 1 of {_LEARN}",
     "Its rates are means of 9 runs, over a test of 10,000 steps.",
     _MONTEZUMA,
@@ -100,4 +124,12 @@ MONTEZUMA_SUCCESS_RATE = Cited(
         "LEARN": [(81.1, None), (0.445, None), (16.9, None)],
         "LEARN with state": [(84.2, None), (0.0866, None), (5.30, None)],
     },
+)
+TABLES = (
+    COOKING_TRAIN,
+    COOKING_TEST,
+    TIDYING_TRAIN,
+    LANGUAGE_MODELS,
+    FINAL_SUCCESSES,
+    MONTEZUMA_SUCCESS_RATE,
 )

@@ -1,142 +1,116 @@
 """Finds finished runs, and groups those that differ only in their seed."""
 
 import json
-import math
 import os
 import re
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from verbgym.agents.runs.config import RunConfig
-from verbgym.agents.runs.folder import MAX_JSON_BYTES, parse_config, read_versioned
-from verbgym.envs.errors import InputError
+from verbgym.agents.runs.folder import MAX_JSON_BYTES, RunFolder
+from verbgym.agents.runs.result import Result
+from verbgym.benchmarks.sweep.jobs import ERROR_FILE, FOLDER_NAME
+from verbgym.envs.errors import InputError, warn
 
-SPLITS = ("train", "valid", "test", "unseen")
-_COUNTS = ("successes", "success_auc", "final_successes")
 _OWN_KEY = re.compile(r'"(agent_class|env_options|success_auc)"')
-_SWEEP_FOLDER = re.compile(r".*-[0-9a-f]{10}-seed\d+")
-
-
-@dataclass(frozen=True)
-class Run:
-    name: str
-    """Its folder, from the report's."""
-    config: RunConfig
-    steps: float
-    seconds: float
-    scores: dict[str, dict[str, float]]
-    """By split: `points`, `max_points` and `success_rate`."""
-    counts: dict[str, float]
-    """Those of `successes`, `success_auc` and `final_successes` that the agent records."""
-    curve: dict[str, np.ndarray]
-    """Each (rows,), with nan where a row has no value."""
-
-    def series(self, key: str) -> tuple[np.ndarray, np.ndarray]:
-        """The steps at which `key` was measured, and its values."""
-        steps = self.curve["step"]
-        # SayCan trains as plain GATA, so its validations are not of the policy that it is scored on.
-        curve = {} if self.config.agent == "gata-saycan" and key.startswith("valid") else self.curve
-        values = curve.get(key, np.full_like(steps, np.nan))
-        return steps[~np.isnan(values)], values[~np.isnan(values)]
-
-    def repeats(self, other: "Run") -> bool:
-        return (self.steps, self.scores, self.counts) == (other.steps, other.scores, other.counts)
 
 
 @dataclass(frozen=True)
 class Group:
     """The seeds of one config."""
 
-    runs: list[Run]
+    runs: list[Result]
 
     @property
     def config(self) -> RunConfig:
+        """The config of the first seed."""
         return self.runs[0].config
 
     @property
-    def env(self) -> str:
-        return self.config.env.removeprefix("verbgym.envs:")
-
-    @property
     def learns(self) -> bool:
+        """Whether the runs trained."""
         return self.runs[0].steps > 0
 
 
-def read_runs(root: Path) -> list[Run]:
+def read_runs(root: Path) -> list[Result]:
+    """Return every result under `root`, with its path from there. Other programs' results are passed over."""
     if not root.is_dir():
         raise InputError(f"{root} is not a folder")
     runs, foreign = [], []
-    for path in _find(root, "result.json"):
+    for folder in _find(root, "result.json"):
         try:
-            runs.append(_read_run(root, path))
+            name = folder.relative_to(root) if folder != root else Path(root.resolve().name)
+            runs.append(replace(RunFolder(folder).read_result(), path=name))
         except InputError:
-            if not _is_foreign(root / path):
+            if not _is_foreign(folder):
                 raise
-            foreign.append(root / path)
+            foreign.append(folder / "result.json")
     if foreign:
         more = f" and {len(foreign) - 1:,} more" if foreign[1:] else ""
-        print(f"Passed over {foreign[0]}{more}, which verbgym did not write.", file=sys.stderr)
+        warn(f"Passed over {foreign[0]}{more}, which verbgym did not write.")
     if not runs:
         raise InputError(f"{root} has no finished run: there is no result.json of verbgym's in or under it")
     return runs
 
 
 def count_unfinished(root: Path) -> int:
-    """A run of a sweep that fails as it starts leaves nothing but its `error.txt`."""
-    started = {path.parent for path in _find(root, "config.json") if _OWN_KEY.search(_text(root / path))}
-    started |= {path.parent for path in _find(root, "error.txt") if _SWEEP_FOLDER.fullmatch(path.parent.name)}
-    return sum(not (root / folder / "result.json").exists() for folder in started)
+    """Count our run folders without a result. A run that fails as it starts leaves only its error."""
+    started = {one for one in _find(root, "config.json") if _OWN_KEY.search(_text(one / "config.json"))}
+    started |= {one for one in _find(root, ERROR_FILE) if FOLDER_NAME.fullmatch(one.name)}
+    return sum(not RunFolder(one).finished for one in started)
 
 
-def group_runs(runs: list[Run]) -> list[Group]:
-    """A copy of a run counts once. Two outcomes of one seed are refused, since neither is the right one."""
-    groups: dict[str, dict[int, Run]] = {}
-    for run in _pool_descriptions(runs):
-        seeds = groups.setdefault(run.config.identity(), {})
-        first = seeds.setdefault(run.config.seed, run)
-        if not run.repeats(first):
+def group_runs(runs: list[Result]) -> list[Group]:
+    """Group the seeds. A copy counts once, and two outcomes of one seed are refused."""
+    groups: dict[str, dict[int, Result]] = {}
+    for run in _pool_replicates(runs):
+        first = groups.setdefault(_key(run.config), {}).setdefault(run.config.seed, run)
+        if (run.steps, run.scores, run.success_auc) != (first.steps, first.scores, first.success_auc):
             raise InputError(
-                f"the runs {first.name} and {run.name} have the same config and seed but other results; "
+                f"the runs {first.path} and {run.path} have the same config and seed but other results; "
                 "move one out of the folder"
             )
     return [Group([seeds[seed] for seed in sorted(seeds)]) for seeds in groups.values()]
 
 
-def _pool_descriptions(runs: list[Run]) -> Iterator[Run]:
-    """A Montezuma run whose description is its seed stands in for that seed's run of description 0."""
-    present = {(run.config.identity(), run.config.seed) for run in runs}
+def _key(config: RunConfig) -> str:
+    """Without the module of a user's env, `identity` cannot tell which of its arguments name files."""
+    named = [*config.env_options, *config.settings, *config.evaluation_sets]
+    files = [[*own.values()] for name, own in sorted(config.files.items()) if name.partition(".")[0] in named]
+    return repr([config.identity(), files])
+
+
+def _pool_replicates(runs: list[Result]) -> Iterator[Result]:
+    """A run whose replicate is its seed stands in for that seed's run of replicate 0, if there is none."""
+    present = {(_key(run.config), run.config.seed) for run in runs}
     for run in runs:
-        config, first = run.config, {"description": 0}
-        if config.env_options.get("description") == config.seed:
-            plain = replace(config, settings=config.settings | first, env_options=config.env_options | first)
-            if (plain.identity(), config.seed) not in present:
-                run = replace(run, config=plain)
-        yield run
+        config = plain = run.config
+        for name, option in config.description.family.options.items():
+            if option.replicate and config.env_options.get(name) == config.seed:
+                settings = {key: value for key, value in plain.settings.items() if key != name}
+                plain = replace(plain, settings=settings, env_options=plain.env_options | {name: 0})
+        yield run if plain is config or (_key(plain), config.seed) in present else replace(run, config=plain)
 
 
 def _find(root: Path, name: str) -> list[Path]:
-    """Follows links to folders, but enters no folder twice, and no hidden one."""
+    """The folders with a file of this name. It follows links, but enters none twice, and no hidden one."""
     found, seen = [], set()
     for folder, inner, _ in os.walk(root, followlinks=True):
         is_new = (real := Path(folder).resolve()) not in seen
         seen.add(real)
         inner[:] = sorted(one for one in inner if is_new and not one.startswith("."))
         if is_new and (real / name).is_file():
-            found.append(Path(folder, name).relative_to(root))
+            found.append(Path(folder))
     return sorted(found)
 
 
-def _is_foreign(result: Path) -> bool:
-    """Whether it starts with whole JSON, and neither it nor a config beside it has a key of ours.
+def _is_foreign(folder: Path) -> bool:
+    """Whether its result starts with whole JSON, and neither that nor a config has a key of ours.
 
     Only the start counts because Ray Tune's `result.json` has an object on each line.
     """
-    text, config = _text(result), result.with_name("config.json")
+    text, config = _text(folder / "result.json"), folder / "config.json"
     try:
         json.JSONDecoder().raw_decode(text.lstrip())
     except (ValueError, RecursionError):
@@ -147,52 +121,3 @@ def _is_foreign(result: Path) -> bool:
 def _text(path: Path) -> str:
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         return file.read(MAX_JSON_BYTES)
-
-
-def _read_run(root: Path, path: Path) -> Run:
-    data = read_versioned(root / path)
-    config = parse_config(data, root / path)
-    try:
-        scores = {
-            split: {
-                key: _number(data["scores"][split][key]) for key in ("points", "max_points", "success_rate")
-            }
-            for split in SPLITS
-            if split == "train" or split in data["scores"]
-        }
-        run = Run(
-            path.parent.as_posix() if path.parent.name else root.resolve().name,
-            config,
-            _number(data["steps"]),
-            _number(data["seconds"]),
-            scores,
-            {key: _number(data[key]) for key in _COUNTS if key in data},
-            _read_curve(data["curve"]),
-        )
-        if run.curve["step"].max(initial=0) > run.steps:
-            raise ValueError("its curve goes on after its last step")
-        if any(score["success_rate"] > 1 for score in scores.values()):
-            raise ValueError("it has a success rate above 1")
-        return run
-    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
-        cause = f"it has no {error}" if isinstance(error, KeyError) else f"{error!s:.200}"
-        raise InputError(f"{root / path} is damaged: {cause}") from None
-
-
-def _number(value: Any) -> float:
-    if type(value) not in (int, float) or not 0 <= value < math.inf:
-        raise ValueError(f"{value!r:.40} is not a finite number from 0 up")
-    return float(value)
-
-
-def _read_curve(lists: dict[str, list[Any]]) -> dict[str, np.ndarray]:
-    curve = {key: np.array(values, float) for key, values in lists.items()}
-    steps = curve["step"]
-    if any(values.shape != (len(steps),) or np.isinf(values).any() for values in curve.values()):
-        raise ValueError("its curve is not one list of numbers for each key, all of one length")
-    if not (np.diff(steps, prepend=0) > 0).all():
-        raise ValueError("the steps of its curve do not rise")
-    if "episodes" in curve and "train_success_rate" in curve:
-        won = np.diff(curve["episodes"], prepend=0) * np.nan_to_num(curve["train_success_rate"])
-        curve["successes"] = won.round().cumsum()
-    return curve

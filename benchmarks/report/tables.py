@@ -1,91 +1,104 @@
 """The tables of one section."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 
+from verbgym.agents.runs.result import Result
 from verbgym.benchmarks.report import measures, papers
 from verbgym.benchmarks.report.document import Cell, Row, Table
-from verbgym.benchmarks.report.measures import NEVER, Summary, summarise
-from verbgym.benchmarks.report.papers import Cited, Figure
-from verbgym.benchmarks.report.runs import Group, Run
-from verbgym.benchmarks.report.sections import Section, Variant, level, sort_names
+from verbgym.benchmarks.report.labels import Speller
+from verbgym.benchmarks.report.measures import CHECKS, NEVER, Summary, summarise
+from verbgym.benchmarks.report.runs import Group
+from verbgym.benchmarks.report.sections import Section, sort_names
+from verbgym.envs.registration import SPLITS
 
 
 @dataclass(frozen=True)
 class Measure:
+    """What one table shows. `of_run` gives None for a run that has no such value."""
+
     title: str
-    of_run: Callable[[Run], float | None]
-    """None if the run has no such value."""
+    of_run: Callable[[Result], float | None]
     decimals: int
-    cited: tuple[Cited, ...] = ()
     note: str = ""
 
 
-def _points(split: str, *cited: Cited) -> Measure:
-    return Measure(f"Points on {split}", lambda run: run.scores.get(split, {}).get("points"), 2, cited)
-
-
-def _success_rate(split: str) -> Measure:
-    def percent(run: Run) -> float | None:
-        return 100 * run.scores[split]["success_rate"] if split in run.scores else None
-
-    return Measure(f"Episodes won on {split}, %", percent, 1)
-
-
-_SCORES = [
-    _points("train", papers.COOKING_TRAIN, papers.TIDYING_TRAIN),
-    _points("test", papers.COOKING_TEST),
-    _points("unseen"),
-    *map(_success_rate, ["train", "test", "unseen"]),
-    Measure(
-        "Steps to 90%",
-        measures.steps_to_90,
-        0,
-        note="The first validation with 90% of the most points. Seeds that never get there are not averaged.",
-    ),
-    Measure(
-        "Area under the curve",
-        measures.area_under_curve,
-        3,
-        note="The points on valid as a share of the most, averaged over the steps of training.",
-    ),
+_LEARNING = [
+    Measure(title, partial(of_run, key=key), decimals, note.format(split))
+    for key, split in CHECKS.items()
+    for title, of_run, decimals, note in [
+        (
+            "Steps to 90%",
+            measures.steps_to_90,
+            0,
+            "The first score on {} with 90% of the most points. Seeds that never get there are not averaged.",
+        ),
+        (
+            "Area under the curve",
+            measures.area_under_curve,
+            3,
+            "The points on {} as a share of the most, averaged over the steps of training.",
+        ),
+    ]
 ]
 _SUCCESSES = [
-    Measure("Successes in training", lambda run: run.counts.get("successes") if run.steps else None, 0),
+    Measure("Successes in training", lambda run: run.successes if run.steps else None, 0),
     Measure(
         "Area under the curve of successes",
-        measures.mean_successes_so_far,
+        lambda run: run.success_auc / run.steps if run.steps and run.success_auc is not None else None,
         0,
-        note="The successes so far, averaged over the steps of training.",
+        "The successes so far, averaged over the steps of training.",
     ),
     Measure(
         "Successes of the final policy",
-        lambda run: run.counts.get("final_successes"),
+        lambda run: run.final_successes,
         0,
-        (papers.FINAL_SUCCESSES,),
         "With the policy frozen, over final_steps further steps: 10,000 unless a label says otherwise.",
     ),
 ]
-# A Montezuma run's own score is of ten episodes, which is too few for a rate.
-_MONTEZUMA_RATE = Measure(
+_LATE_RATE = Measure(  # the own score of a run on a single task has too few episodes for a rate
     "Episodes won, %",
     measures.late_success_percent,
     1,
-    (papers.MONTEZUMA_SUCCESS_RATE,),
     "For an agent that learns, in the last tenth of its training.",
 )
 
 
-def counts_successes(section: Section) -> bool:
-    """Whether only a success pays, which is the setting of LEARN."""
-    return section.family == "Montezuma" or 'reward="sparse"' in section.options
-
-
 def make_tables(section: Section) -> list[Table]:
-    wanted = [_MONTEZUMA_RATE] if section.family == "Montezuma" else _SCORES
-    wanted = wanted + _SUCCESSES if counts_successes(section) else wanted
-    tables = [_table(section, measure) for measure in wanted] + [_language_models(section)]
-    return [table for table in tables if table]
+    """Return the tables for which the section has values."""
+    runs = [group.runs[0] for group in section.groups]
+    # The score on valid chose a run's weights, so it is shown only where an evaluation asked for it.
+    splits = [
+        one for one in SPLITS if one != "valid" or any(r.config.evaluation.get("split") == one for r in runs)
+    ]
+    sets = sorted({(name, _describe_set(run, name)) for run in runs for name in run.config.evaluation_sets})
+    scores = [(split, "") for split in splits] + sets
+    if section.scored_in_points:
+        wanted = [_score(*one, won) for won in (False, True) for one in scores] + _LEARNING
+    else:
+        wanted = [_LATE_RATE, *(_score(*one, won=True) for one in sets)]
+    tables = [_table(section, measure) for measure in wanted + _SUCCESSES * section.counts_successes]
+    return list(filter(None, [*tables, _language_models(section)]))
+
+
+def _describe_set(run: Result, name: str) -> str:
+    """Two runs may give one name to different sets, which must not share a table."""
+    if not (one := run.config.evaluation_sets.get(name)):
+        return ""
+    tasks = Speller()(run.config, {name: {key: value for key, value in asdict(one).items() if value}})[name]
+    return f"Each column is the env of training. The weights were then scored on the evaluation set {tasks}."
+
+
+def _score(name: str, note: str, won: bool) -> Measure:
+    def of_run(run: Result) -> float | None:
+        if name not in run.scores or _describe_set(run, name) != note:
+            return None
+        return 100 * run.scores[name].success_rate if won else run.scores[name].points
+
+    return Measure(
+        f"Episodes won on {name}, %" if won else f"Points on {name}", of_run, 1 if won else 2, note
+    )
 
 
 def _language_models(section: Section) -> Table | None:
@@ -93,35 +106,28 @@ def _language_models(section: Section) -> Table | None:
     variants = [
         replace(variant, groups={env: variant.groups[env]})
         for variant in section.variants
-        if env in variant.groups and variant.agent in ("mipo", "gata-trufll", "gata-csm")
+        if env in variant.groups and variant.agent in papers.LANGUAGE_MODEL_AGENTS
     ]
-    if not any("gpt2" in str(variant.groups[env].config.settings.get("lm")) for variant in variants):
+    if not any(papers.OTHER_LANGUAGE_MODEL in str(v.groups[env].config.settings.get("lm")) for v in variants):
         return None
-    measure = replace(_points("train", papers.LANGUAGE_MODELS), title="Points on train, by language model")
+    measure = replace(_score("train", "", won=False), title=papers.LANGUAGE_MODELS.table)
     return _table(replace(section, variants=variants), measure)
 
 
 def _table(section: Section, measure: Measure) -> Table | None:
-    variants = [variant for variant in section.variants if _has_values(variant, measure)]
-    if not variants:
-        return None
     # With other games or another reward, the task is not the paper's.
-    cited = next((c for c in measure.cited if set(c.envs) & set(section.envs) and not section.options), None)
-    envs = sort_names([*section.envs, *(cited.envs if cited else [])])
-    rows = [Row(v.label, [_cell(v.groups.get(env), measure) for env in envs]) for v in variants]
-    if not cited:
-        return Table(measure.title, list(map(level, envs)), rows, measure.note)
-    for name, figures in cited.rows.items():
-        by_env = dict(zip(cited.envs, figures, strict=True))
-        rows.append(
-            Row(f"{name} ({cited.mark})", [_cited_cell(by_env.get(env)) for env in envs], cited.source)
-        )
-    note = f"{measure.note} The paper's rows are from {cited.source}. {cited.caveat}"
-    return Table(measure.title, list(map(level, envs)), rows, note.strip())
-
-
-def _has_values(variant: Variant, measure: Measure) -> bool:
-    return any(measure.of_run(run) is not None for group in variant.groups.values() for run in group.runs)
+    fitting = [one for one in papers.TABLES if one.table == measure.title and not section.options]
+    cited = next((one for one in fitting if set(one.envs) & set(section.envs)), None)
+    envs, note = sort_names([*section.envs, *(cited.envs if cited else [])]), measure.note
+    rows = [Row(v.label, [_cell(v.groups.get(env), measure) for env in envs]) for v in section.variants]
+    if not (rows := [row for row in rows if any(cell.detail for cell in row.cells)]):
+        return None
+    if cited:
+        note = f"{note} The paper's rows are from {cited.source}. {cited.caveat}".strip()
+        for name, figures in cited.rows.items():
+            cells = [_cited_cell(dict(zip(cited.envs, figures, strict=True)).get(env)) for env in envs]
+            rows.append(Row(f"{name} ({cited.mark})", cells, cited.source))
+    return Table(measure.title, list(map(section.column, envs)), rows, note)
 
 
 def _cell(group: Group | None, measure: Measure) -> Cell:
@@ -142,7 +148,7 @@ def _cell(group: Group | None, measure: Measure) -> Cell:
     return Cell(f"{number(summary.mean)} ± {number(summary.deviation)}", f"{interval}, {seeds}", summary)
 
 
-def _cited_cell(figure: Figure | None) -> Cell:
+def _cited_cell(figure: papers.Figure | None) -> Cell:
     if figure is None:
         return Cell("not given")
     mean, deviation = figure

@@ -1,63 +1,86 @@
 """Runs jobs on processes of this machine. Each takes job after job, so that it imports torch once."""
 
+import _thread
 import multiprocessing
 import os
 import signal
 import threading
-from collections import deque
 from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from itertools import cycle, islice
 from multiprocessing.connection import Connection, wait
 
 from verbgym.benchmarks.harness.resources import Resources
 from verbgym.benchmarks.sweep.jobs import Ending, Event, Job, Listener
 from verbgym.benchmarks.sweep.worker import run_job, thread_limits
+from verbgym.envs.errors import warn
 
 _SECONDS_TO_STOP = 30
+_SPAWN = multiprocessing.get_context("spawn")
 
 
-def default_workers(threads: int) -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, cores // threads)
-
-
-def run_locally(jobs: Sequence[Job], resources: Resources, count: int, tell: Listener) -> None:
+def run_locally(jobs: Sequence[Job], resources: Resources, count: int | None, tell: Listener) -> None:
+    """Train every job, `count` at a time: by default one on each GPU, or as many as the cores hold."""
     os.environ.update(thread_limits(resources.threads))  # a worker reads them as it starts
-    waiting = deque(jobs)
-    workers = [Worker(slot, resources) for slot in range(min(count, len(jobs)))]
+    cards = ["cpu"]
+    if resources.device != "cpu":
+        with ProcessPoolExecutor(1, _SPAWN) as pool:  # a process that has tried a card keeps memory on it
+            cards = pool.submit(_find_cards, resources.device).result()
+    devices = assign_devices(cards, count, max(1, _count_cores() // resources.threads))[: len(jobs)]
+    warn(f"Training {len(devices)} at a time on {', '.join(dict.fromkeys(devices))}.")
+    waiting, workers = list(jobs), [Worker(replace(resources, device=device)) for device in devices]
     try:
         for worker in workers:
-            worker.take(waiting.popleft())
+            worker.take(waiting.pop(0))
         while busy := {worker.pipe: worker for worker in workers if worker.job}:
             ready = wait(busy, timeout=1)
             # A dead worker's pipe stays silent if a process that its agent started holds it open.
             for worker in [w for pipe, w in busy.items() if pipe in ready or not w.process.is_alive()]:
                 tell(worker.receive())
                 if not worker.job and waiting:
-                    worker.take(waiting.popleft())
+                    worker.take(waiting.pop(0))
     finally:
         for worker in workers:
-            worker.process.terminate()  # a run that is training saves its checkpoint first
+            with suppress(OSError):  # not terminate(), which on Windows gives no time to save a checkpoint
+                worker.stop.send(True)
         for worker in workers:
-            worker.process.join(_SECONDS_TO_STOP)
+            worker.process.join(_SECONDS_TO_STOP if worker.job else 0)
             worker.process.kill()
 
 
+def assign_devices(cards: list[str], count: int | None, room: int) -> list[str]:
+    """Return the device of each worker, on a machine whose cores have `room` for so many workers."""
+    return list(islice(cycle(cards), count or (room if cards == ["cpu"] else min(len(cards), room))))
+
+
+def _count_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _find_cards(device: str) -> list[str]:
+    from verbgym.agents.devices import choose_device, list_cards
+
+    return list_cards(choose_device(device))
+
+
 class Worker:
-    def __init__(self, slot: int, resources: Resources) -> None:
-        self.slot, self.resources = slot, resources
+    """A process that trains one job at a time on one device. It is started again if it dies."""
+
+    def __init__(self, resources: Resources) -> None:
+        self.resources = resources
         self.job: Job | None = None
         self._start()
 
     def _start(self) -> None:
-        context = multiprocessing.get_context("spawn")
-        self.pipe, far_end = context.Pipe()
-        self.process = context.Process(target=_serve, args=(far_end, self.slot, self.resources))
-        self.process.start()
-        far_end.close()
+        (self.pipe, far_end), (stopping, self.stop) = _SPAWN.Pipe(), _SPAWN.Pipe(duplex=False)
+        self.process = _SPAWN.Process(target=_serve, args=(far_end, stopping, self.resources))
+        with far_end, stopping:
+            self.process.start()
 
     def take(self, job: Job) -> None:
+        """Begin a job."""
         if not self.process.is_alive():
             self._start()
         self.job = job
@@ -65,6 +88,7 @@ class Worker:
             self.pipe.send(job)
 
     def receive(self) -> Event:
+        """Return the next event of the job, which is its failure if the process has died."""
         assert self.job
         event = None
         with suppress(EOFError, OSError):
@@ -80,21 +104,18 @@ class Worker:
         return event
 
 
-def _serve(pipe: Connection, slot: int, resources: Resources) -> None:
+def _serve(pipe: Connection, stopping: Connection, resources: Resources) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the sweep passes Ctrl-C on
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    import torch
-
-    if resources.device == "auto" and (gpus := torch.cuda.device_count()) > 1:
-        resources = replace(resources, device=f"cuda:{slot % gpus}")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    threading.Thread(target=_obey, args=(stopping,), daemon=True).start()
     with suppress(KeyboardInterrupt, EOFError, ConnectionError):
         while True:
             pipe.send(run_job(pipe.recv(), resources, pipe.send))
 
 
-def _end_with_parent() -> None:
-    """A sweep that is killed cannot stop its workers. Every file is written whole, so they just go."""
-    parent = multiprocessing.parent_process()
-    assert parent
-    parent.join()
+def _obey(stopping: Connection) -> None:
+    """Save and stop when told to. If the sweep is killed, just go: every file is written whole."""
+    with suppress(EOFError, OSError):
+        while stopping.recv():
+            _thread.interrupt_main(signal.SIGTERM)
     os._exit(1)

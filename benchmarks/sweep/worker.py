@@ -5,26 +5,27 @@ import time
 
 from verbgym.benchmarks.harness.history import History
 from verbgym.benchmarks.harness.resources import Resources
-from verbgym.benchmarks.sweep.jobs import Ending, Job, Listener, Progress
+from verbgym.benchmarks.sweep.jobs import Ending, Heartbeat, Job, Listener
 
 _SECONDS_BETWEEN_EVENTS = 0.5
 
 
 def thread_limits(threads: int) -> dict[str, str]:
-    """Environment variables for the libraries that would each take every core."""
+    """Return the environment variables for the libraries that would each take every core."""
     return {f"{library}_NUM_THREADS": str(threads) for library in ("OMP", "MKL", "OPENBLAS", "RAYON")}
 
 
 def run_job(job: Job, resources: Resources, tell: Listener) -> Ending:
+    """Train one job, with a heartbeat now and then. An error becomes its ending."""
     told_at = time.monotonic()
 
     def watch(progress: float, history: History) -> None:
         nonlocal told_at
         if time.monotonic() - told_at >= _SECONDS_BETWEEN_EVENTS:
-            tell(Progress(job.name, progress))
+            tell(Heartbeat(job.name, progress))
             told_at = time.monotonic()
 
-    tell(Progress(job.name, 0.0))
+    tell(Heartbeat(job.name, 0.0))
     try:
         from verbgym.benchmarks.harness.training import train
 

@@ -14,7 +14,7 @@ MONTEZUMA = Family(
     recorder="verbgym.envs.montezuma.recorder:Recorder",
     options={
         "description": Option(
-            int, "Which of the task's three descriptions is the instruction: 0, 1 or 2.", 0
+            int, "Which of the task's three descriptions is the instruction: 0, 1 or 2.", 0, replicate=True
         ),
         "obs_type": Option(Literal["ram", "pixels"], "Whether the agent sees 128 bytes or a grey frame."),
         "frameskip": Option(int | tuple[int, int], "The frames in a step, or the least and the most."),

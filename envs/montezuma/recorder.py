@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from verbgym.envs.montezuma.narrator import IN_THE_AIR, MIDDLE, ON_LADDER, ON_ROPE, Event, find_event, narrate
 from verbgym.envs.montezuma import console as game
 from verbgym.envs.montezuma.console import LIVES, POSE, ROOM, Console, X, Y
+from verbgym.envs.montezuma.narrator import IN_THE_AIR, MIDDLE, ON_LADDER, ON_ROPE, Event, find_event, narrate
 from verbgym.envs.montezuma.starts import STARTS
 
 CLIP_FRAMES = 150
@@ -50,7 +50,9 @@ class Recorder:
 
     moves, num_actions = MOVES, game.NUM_ACTIONS
 
-    def __init__(self, rng: np.random.Generator, stride: int, shrink: Callable[[np.ndarray], np.ndarray]) -> None:
+    def __init__(
+        self, rng: np.random.Generator, stride: int, shrink: Callable[[np.ndarray], np.ndarray]
+    ) -> None:
         self._console, self._rng, self._stride, self._shrink = Console(), rng, stride, shrink
         self._places: dict[tuple[int, int, int], Any] = {}
         self._visits: Counter[tuple[int, int, int]] = Counter()

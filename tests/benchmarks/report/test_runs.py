@@ -15,15 +15,15 @@ def put(path, text):
 @pytest.mark.parametrize(
     "text", ['{"accuracy": 1}', '{"format": "csv"}', "[1]", '{"step": 1}\n{"step": 2}\n']
 )
-def test_the_results_of_other_programs_are_passed_over_in_one_line(write_run, tmp_path, capsys, text):
+def test_the_results_of_other_programs_are_passed_over_in_one_line(write_run, tmp_path, caplog, text):
     for name in ("other", "yet another"):
         put(tmp_path / name / "result.json", text)
     with pytest.raises(InputError, match="has no finished run"):
         read_runs(tmp_path)
-    [line] = capsys.readouterr().err.splitlines()
+    [line] = caplog.messages
     assert f"{tmp_path / 'other' / 'result.json'} and 1 more" in line
     write_run(name="ours")
-    assert [run.name for run in read_runs(tmp_path)] == ["ours"]
+    assert [str(run.path) for run in read_runs(tmp_path)] == ["ours"]
 
 
 @pytest.mark.parametrize(
@@ -34,7 +34,7 @@ def test_the_results_of_other_programs_are_passed_over_in_one_line(write_run, tm
         lambda text: text[:-5],
         lambda text: text[1:],
         lambda text: text.replace(",", "}", 1),
-        lambda text: text.replace('"format": 1', '"form": 1'),
+        lambda text: text.replace('"format": 2', '"form": 2'),
         lambda text: text.replace('"seconds": 6.0', '"seconds": -6.0'),
         lambda text: text.replace('"success_rate": 0.4', '"success_rate": 40'),
         lambda text: json.dumps(json.loads(text) | {"steps": 0}),
@@ -71,4 +71,4 @@ def test_links_are_followed_but_not_in_circles(write_run, tmp_path):
     (root / "linked").symlink_to(write_run().parent)
     (root / ".hidden").symlink_to(write_run(seed=1).parent)
     (root / "here").symlink_to(root)
-    assert [run.name for run in read_runs(root)] == ["linked"]
+    assert [str(run.path) for run in read_runs(root)] == ["linked"]

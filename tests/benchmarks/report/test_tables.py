@@ -1,11 +1,15 @@
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from verbgym.benchmarks.report import compose
 from verbgym.benchmarks.report.curves import mean_curve
-from verbgym.benchmarks.report.measures import summarise
+from verbgym.benchmarks.report.measures import series, summarise
 from verbgym.benchmarks.report.runs import group_runs, read_runs
+from verbgym.envs.cooking.game_files import write_games
+from verbgym.envs.cooking.levels import shipped_games
 from verbgym.envs.errors import InputError
 
 COOKING = "TextWorldCooking, preset fast"
@@ -52,6 +56,8 @@ def test_the_interval_of_many_seeds_is_the_normal_one():
         {"steps": 10},
         {"episodes": 10},
         {"preset": "paper"},
+        {"wrappers": ["verbgym.wrappers:GataActionFilter"]},
+        {"sets": {"harder": D3}},
         {"options": {"reward": "sparse"}},
         {"fields": {"env": "TextWorldCooking-D2-v1"}},
         {"fields": {"settings": {"steps": 80_000}}},
@@ -167,7 +173,7 @@ def test_curves_are_smoothed_then_averaged(write_run, tmp_path):
     steps, mean, deviation = mean_curve(group, "train_points", 2)
     assert (steps[0], steps[-1], mean[0], mean[-1]) == (100, 300, 1, 4)
     assert deviation == pytest.approx(2**0.5)
-    assert group.runs[0].series("successes")[1].tolist() == [25, 50, 75]
+    assert series(group.runs[0], "successes")[1].tolist() == [25, 50, 75]
 
 
 @pytest.mark.parametrize(
@@ -187,3 +193,78 @@ def test_a_damaged_result_is_named(write_run, chapters, fields):
     write_run(name="bad", fields=fields)
     with pytest.raises(InputError, match=r"bad.result\.json"):
         chapters()
+
+
+def everything(chapter):
+    tables = [[table.title, table.note, table.columns] for table in chapter.tables]
+    return repr([chapter.notes, tables, [(picture.name, picture.caption) for picture in chapter.pictures]])
+
+
+@pytest.mark.parametrize("env", ["TextWorldCooking-D2-v0", "mine:Cooking-D2-v0"])
+def test_runs_are_averaged_by_what_their_games_hold_and_not_by_their_path(write_run, chapters, tmp_path, env):
+    games = shipped_games("D1")["train"]
+    for seed, (name, game) in enumerate([("a.json", 0), ("a.json", 1), ("a.json", 0)]):
+        write_games(tmp_path / name, [games[game]])
+        write_run(seed=seed, points=game, options={"games": tmp_path / name}, fields={"env": env})
+    assert all('games="a.json" #' in title for title in chapters())
+    rows = sorted((cells(chapter)["gata"] for chapter in chapters().values()), key=str)
+    assert rows == [{"your games": "0.00 ± 0.00 (0.00 to 0.00, n=2)"}, {"your games": "1.00 (n=1)"}]
+
+
+def test_no_score_of_training_tasks_is_called_valid(write_run, tmp_path):
+    score = {"points": 2.0, "max_points": 5.0, "success_rate": 0.4, "episodes": 1}
+    write_run(options={"games": tmp_path / "a.json"}, fields={"format": 1, "scores": {"train": score}})
+    document = compose.compose(tmp_path)
+    [chapter] = document.chapters
+    assert cells(chapter, "Steps to 90%") == {"gata": {"your games": "200 (n=1)"}}
+    assert chapter.pictures[0].caption.startswith("Points on train.")
+    assert "valid" not in everything(chapter) + repr(document.runs[0])
+
+
+def test_each_evaluation_set_has_its_tables(write_run, chapters):
+    write_run(sets={"harder": D3}, points=1.0)
+    write_run("mipo", sets={"harder": "TextWorldCooking-D4-v0"}, points=3.0)
+    tables = [table for table in chapters()[COOKING].tables if table.title == "Points on harder"]
+    assert [[(row.label, row.cells[0].text) for row in t.rows] for t in tables] == [
+        [("gata", "1.00")],
+        [("mipo", "3.00")],
+    ]
+    assert D3 in tables[0].note
+
+
+def test_a_third_partys_env_may_score_below_zero_and_cites_nothing(write_run, chapters):
+    score = {"points": -90.5, "max_points": None, "success_rate": 0.0, "episodes": 10}
+    write_run("ppo", fields={"env": "Acrobot-v1", "scores": {"train": score}}, valid=[-500, -100])
+    [chapter] = chapters().values()
+    assert list(cells(chapter, "Points on train").values()) == [{"Acrobot-v1": "-90.50 (n=1)"}]
+    assert "paper" not in everything(chapter)
+
+
+def test_several_levels_are_named_together(write_run, chapters):
+    write_run(options={"extra_levels": ["D1", "D3"]})
+    [chapter] = chapters().values()
+    assert cells(chapter) == {"gata": {"D2+D1+D3": "2.00 (n=1)"}}
+
+
+@pytest.mark.parametrize("fields", [{"format": 1}, {"validates_final_policy": False}])
+def test_validations_of_another_policy_give_no_curve(write_run, chapters, fields):
+    write_run()
+    write_run("gata-saycan", fields=fields)
+    assert list(cells(chapters()[COOKING], "Steps to 90%")) == ["gata"]
+
+
+def test_a_preset_that_has_changed_splits_no_row(write_run, chapters):
+    for env, rounds in [("TextWorldCooking-D2-v0", 21), (D3, 22)]:
+        write_run(env=env, rounds=rounds, fields={"format": 1, "chosen": []})
+    write_run(env=D3, rounds=22, gamma=0.5, fields={"format": 1, "chosen": []})
+    chapter = chapters()[COOKING]
+    assert [label for label in cells(chapter) if "paper" not in label] == ["gata†", "gata† (gamma=0.5)"]
+    assert chapter.notes[-1].endswith("rounds=21 on D2; rounds=22 on D3.")
+
+
+@pytest.mark.slow
+def test_the_published_results_have_one_row_for_each_agent(monkeypatch):
+    monkeypatch.setattr(compose, "make_pictures", lambda section: [])
+    chapter = compose.compose(Path(__file__).parents[3] / "benchmarks/results").chapters[0]
+    rows = {label.replace("†", ""): row for label, row in cells(chapter).items()}
+    assert all("n=" in cell for agent in ("mipo", "gata", "ppo") for cell in rows[agent].values())

@@ -69,7 +69,10 @@ class Lab:
         (root / "code").mkdir()
         (root / "code/toy.py").write_text(TOY)
         (root / "code/toy_helper.py").write_text("STRIDE = 100\n")
-        write_games(root / "games.json", shipped_games("D1")["train"][:1])
+        (root / "code/toy_wrapper.py").write_text("import gymnasium\nclass Same(gymnasium.Wrapper): pass\n")
+        (root / "more/nested").mkdir(parents=True)
+        for i, name in enumerate(["games.json", "valid.json", "more/nested/games.json"]):
+            write_games(root / name, [shipped_games("D1")["train"][i]])
 
     def write_grid(self, fates, more=""):
         (self.root / "grid.toml").write_text(
@@ -95,7 +98,10 @@ class Lab:
         process = subprocess.Popen(
             [*command, "--out", self.out, "--checkpoint-seconds", "0", *flags],
             cwd=self.root,
-            env=os.environ | {"PYTHONPATH": str(self.root / "code")},
+            env=os.environ
+            | {
+                "PYTHONPATH": os.pathsep.join([str(self.root / "code"), os.environ.get("PYTHONPATH", "code")])
+            },
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,

@@ -25,10 +25,13 @@ print(cluster.address, flush=True)
 sys.stdin.read()
 cluster.shutdown()
 """
+WRAPPER = 'wrappers = "toy_wrapper:Same"'
 GATA = """
 [[grid]]
 agents = "gata"
 settings = {envs = 8, batch_size = 16, width = 8, rounds = 1, updates = 0.5}
+env_options.valid_games = "valid.json"
+evaluation_sets.more.env_options.games = "more"
 """
 
 
@@ -57,7 +60,7 @@ def test_runs_files_and_checkpoints_travel_through_ray(lab, address):
     from verbgym.benchmarks.harness.training import train
 
     flags = ("--ray", address, "--gpus", "0.5", "--device", "cpu")
-    lab.write_grid(["wait"])
+    lab.write_grid(["wait"], WRAPPER)
     sweep = lab.start(*flags)
     worker = lab.waiting_worker()
     lab.wait_for(lambda: list(lab.out.glob("*/resume.safetensors")))
@@ -73,7 +76,7 @@ def test_runs_files_and_checkpoints_travel_through_ray(lab, address):
     lab.wait_for_end(worker)  # it is no orphan
 
     (lab.root / "go").touch()
-    lab.write_grid(["wait", "fail"], GATA)
+    lab.write_grid(["wait", "fail"], WRAPPER + GATA)
     sweep = lab.start(*flags)
     said = sweep.communicate(timeout=180)[0]
     assert "1 of 3 runs failed" in said
@@ -86,6 +89,7 @@ def test_runs_files_and_checkpoints_travel_through_ray(lab, address):
     assert not list(lab.out.glob("*/resume.safetensors"))
 
     [remote] = map(RunFolder, lab.out.glob("gata-*"))
+    assert list(remote.read_result().scores) == ["train", "valid", "more"]
     local = RunFolder(lab.root / "local")
     train(remote.read_config(), local, Resources(device="cpu"))
     assert local.weights.read_bytes() == remote.weights.read_bytes()

@@ -1,4 +1,6 @@
+import json
 import re
+import shutil
 import subprocess
 import sys
 from dataclasses import asdict, replace
@@ -6,9 +8,12 @@ from dataclasses import asdict, replace
 import pytest
 
 from verbgym.agents.runs.folder import RunFolder
+from verbgym.benchmarks.harness.catalog import find_benchmark
 from verbgym.benchmarks.main import main
 from verbgym.benchmarks.sweep.grid import MAX_BYTES, SUITES, read_grid
 from verbgym.benchmarks.sweep.jobs import make_jobs, run_name
+from verbgym.envs.cooking.game_files import write_games
+from verbgym.envs.cooking.levels import shipped_games
 
 D1 = 'envs = "TextWorldCooking-D1-v0"\n'
 GATA = D1 + 'agents = "gata"\n'
@@ -49,6 +54,34 @@ def test_a_budget_in_episodes_replaces_the_one_in_steps(grid):
     assert [config.settings[name] for name in ("steps", "episodes", "patience")] == [None, 7, None]
 
 
+def test_wrappers_splits_levels_and_evaluation_sets_are_keys(grid, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, game in zip(["a.json", "b.json"], shipped_games("D1")["train"], strict=False):
+        write_games(tmp_path / name, [game])
+    path = grid(
+        GATA
+        + """
+        [[grid]]
+        wrappers = [[], ["verbgym.wrappers:GataActionFilter", "verbgym.wrappers:PartialObservation"]]
+        env_options = {extra_levels = [["D2", "D3"]], observability = "full"}
+        evaluation_sets.harder = "TextWorldCooking-D4-v0"
+        [[grid]]
+        env_options = {games = "a.json", valid_games = "b.json"}
+        [[grid]]
+        env_options.games = {train = "a.json", valid = "b.json"}
+        """
+    )
+    plain, wrapped, by_flags, by_table = read_grid(path)
+    assert (len(plain.wrappers), len(wrapped.wrappers), plain.env_options["extra_levels"]) == (
+        0,
+        2,
+        ["D2", "D3"],
+    )
+    assert wrapped.evaluation_sets["harder"].env == "TextWorldCooking-D4-v0"
+    assert by_flags == by_table
+    assert list(by_table.files) == ["games.train", "games.valid"]
+
+
 def test_a_file_from_windows_reads_the_same(grid):
     assert read_grid(grid("\ufeff" + GATA.replace("\n", "\r\n\r\n"))) == read_grid(grid(GATA))
 
@@ -61,19 +94,19 @@ def test_a_file_from_windows_reads_the_same(grid):
         (GATA + "[grid]\nseeds = 1", "under [[grid]]"),
         (D1 + 'agents = ["gata", "gato"]', "unknown agent 'gato'"),
         (D1 + 'agents = "nowhere:Agent"', "cannot import the agent"),
-        (D1, "names no agents"),
+        (D1, "missing required field `agents`"),
         ('agents = "gata"\nenvs = "Cooking"', "unknown env 'Cooking'"),
         ('agents = "gata"\nenvs = "Montezuma-Task1-v0"', "needs an env with text actions"),
         (GATA + 'preset = "slow"', "unknown preset"),
-        (GATA + "seeds = []", "empty list"),
-        (GATA + "seeds = [true]", "whole numbers"),
+        (GATA + "seeds = []", "length >= 1 - at `$.seeds`"),
+        (GATA + "seeds = [true]", "got `bool` - at `$.seeds[0]`"),
         (GATA + "seeds = -1", "negative"),
         (GATA + "settings = 3", "must be a table"),
         (GATA + "settings.widht = 3", "unknown setting 'widht'"),
         (GATA + "[[grid]]\nagents = 'mipo'\n[[grid]]\nsettings.lm = 'gpt2'", "unknown setting 'lm'"),
         (GATA + "settings.width = [8, 'wide']", "width cannot be 'wide'"),
         (GATA + "settings.gamma = 2", "gamma must be from 0 to 1"),
-        (GATA + "settings.learning_rate = inf", "cannot be a date, nan or inf"),
+        (GATA + "settings.learning_rate = inf", "without dates, nan and inf"),
         (GATA + "env_options.rewards = 'sparse'", "unknown argument 'rewards'"),
         (GATA + "env_options.reward = 'rare'", "unknown reward 'rare'"),
         (GATA + "env_options.games = 5", "paths in quotes"),
@@ -81,11 +114,14 @@ def test_a_file_from_windows_reads_the_same(grid):
         (GATA + "env_options.games = '~no-such-user/a.json'", "cannot be used"),
         (GATA + 'env_options.games = "\\u0000"', "cannot be used"),
         (GATA + "env_options.level = 'D4'", "not env_options"),
+        (GATA + "wrappers = 'nowhere:Wrapper'", "cannot import the wrapper"),
+        (GATA + "evaluation_sets.harder = 'Cooking'", "unknown env 'Cooking'"),
+        (GATA + "evaluation_sets.test = 'TextWorldCooking-D2-v0'", "not a split's"),
         (GATA + f"seeds = {2**63}", "below 2**63"),
         pytest.param(GATA + "settings.width" + ".a" * 1100 + " = 1", "nested too deeply", id="deep"),
-        pytest.param(GATA + "".join(f"settings.a{i} = 1\n" for i in range(201)), "limit of 200", id="wide"),
+        pytest.param(GATA + "".join(f"settings.a{i} = 1\n" for i in range(201)), "length <= 200", id="wide"),
         (GATA + f"seeds = {[*range(101)]}\nsettings.steps = {[*range(1, 101)]}", "limit of 10,000"),
-        pytest.param(GATA + "#" * MAX_BYTES, "limit of 1 MB", id="large"),
+        pytest.param(GATA + "#" * MAX_BYTES, "limit of 1 MiB", id="large"),
         (GATA.encode("utf-16"), "not TOML in UTF-8"),
     ],
 )
@@ -109,7 +145,10 @@ def test_a_folder_of_another_run_is_refused(grid, tmp_path):
     [config] = read_grid(grid(GATA))
     folder = RunFolder(tmp_path / run_name(config))
     folder.path.mkdir()
-    folder.write_result(asdict(replace(config, seed=5)))
+    score = {"points": 1, "max_points": 4, "success_rate": 0, "episodes": 1}
+    folder.write_result(
+        asdict(replace(config, seed=5)) | {"steps": 0, "seconds": 0, "scores": {"train": score}}
+    )
     with pytest.raises(SystemExit, match="is of another run"):
         main(["sweep", str(grid(GATA)), "--out", str(tmp_path)])
 
@@ -134,3 +173,30 @@ assert "torch" not in sys.modules
 """
     pytest.importorskip("ale_py")
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("state", ["finished", "interrupted"])
+@pytest.mark.parametrize("name", ["gata", "mipo", "own"])
+def test_a_sweep_finds_its_runs_of_format_1(format1, grid, tmp_path, name, state):
+    old = shutil.copytree(format1 / name / state, tmp_path / "out" / "some-name-0123456789-seed0")
+    stored = json.loads((old / "config.json").read_text())
+    settings = dict(
+        find_benchmark(stored["agent"]).defaults(stored["env"], "fast").__class__().flat(),
+        **stored["settings"],
+    )
+
+    def jobs(**changes):
+        tables = {"settings": settings | changes, "env_options": stored["env_options"]}
+        lines = [
+            f"{t}.{k} = {json.dumps('None' if v is None else v)}"
+            for t in tables
+            for k, v in tables[t].items()
+        ]
+        return make_jobs(
+            read_grid(grid("\n".join([f'{D1}agents = "{stored["agent"]}"', *lines]))), old.parent
+        )
+
+    [job] = jobs()
+    job.check()
+    assert job.folder.path == old
+    assert jobs(steps=801)[0].folder.path != old

@@ -8,6 +8,7 @@ from verbgym.agents.runs.folder import RunFolder
 from verbgym.benchmarks.harness.resources import Resources
 from verbgym.benchmarks.harness.training import train
 from verbgym.benchmarks.main import main
+from verbgym.benchmarks.sweep.local import assign_devices
 
 
 def test_failures_and_kills_lose_nothing_and_the_same_command_completes(lab):
@@ -77,3 +78,17 @@ def test_the_smoke_suite_and_its_report(tmp_path, tmp_path_factory, capsys):
     assert [cell["seeds"] for cell in cells] == ["2"] * 8
     assert [cell["mean"] for cell in cells if cell["agent"].startswith("expert")] == ["100.0"] * 2
     assert (tmp_path / "report/report.html").read_text("utf-8").count("<img") == 4
+
+
+def test_workers_fill_the_cores_or_take_a_card_each():
+    cards = ["cuda:0", "cuda:1"]
+    assert assign_devices(["cpu"], None, 16) == ["cpu"] * 16
+    assert assign_devices(cards[:1], None, 16) == cards[:1]
+    assert assign_devices(cards, None, 16) == cards
+    assert assign_devices(cards, 3, 16) == [*cards, "cuda:0"]
+
+
+def test_a_missing_device_is_refused_before_any_run(tmp_path):
+    with pytest.raises(SystemExit, match="no device 'cuda:99'"):
+        main(["sweep", "smoke", "--out", str(tmp_path), "--device", "cuda:99"])
+    assert not list(tmp_path.iterdir())

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from verbgym.envs.montezuma.console import DOWN, JUMP, JUMP_LEFT, LEFT, NOOP, RIGHT, UP, Console
 from verbgym.envs.montezuma.narrator import find_event, narrate
 from verbgym.envs.montezuma.recorder import CLIP_FRAMES, Recorder
-from verbgym.envs.montezuma.console import DOWN, JUMP, JUMP_LEFT, LEFT, NOOP, RIGHT, UP, Console
 
 pytest.importorskip("ale_py")
 

@@ -7,14 +7,12 @@ from rich.console import Console
 from rich.table import Column
 
 from verbgym.benchmarks.harness.display import describe_score
-from verbgym.benchmarks.sweep.jobs import Ending, Event, Job
+from verbgym.benchmarks.sweep.jobs import ERROR_FILE, Ending, Event, Job
+from verbgym.envs.files import printable
 
-ERROR_FILE = "error.txt"
 
-
-class Board:
-    """A bar for the sweep and one for each run in training, on a terminal. Anywhere, a line for each event
-    that matters."""
+class SweepDisplay:
+    """Shows a line for each run that ends and, on a terminal, a bar for the sweep and each busy run."""
 
     def __init__(self, jobs: Sequence[Job]) -> None:
         self.failures: list[Ending] = []
@@ -34,6 +32,7 @@ class Board:
         self._running: dict[str, progress.TaskID] = {}
 
     def tell(self, event: Event) -> None:
+        """Show an event."""
         if isinstance(event, Ending):
             self._end(event)
             return
@@ -58,4 +57,4 @@ class Board:
             folder.path.mkdir(parents=True, exist_ok=True)
             (folder.path / ERROR_FILE).write_text(ending.details or f"{ending.failure}\n", "utf-8")
             outcome = f"FAILED: {ending.failure}"
-        self._console.print(f"[{self._ended}/{len(self._jobs)}] {ending.name}  {outcome}")
+        self._console.print(printable(f"[{self._ended}/{len(self._jobs)}] {ending.name}  {outcome}"))
