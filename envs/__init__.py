@@ -35,9 +35,11 @@ _SCENES = Option(
 
 register_domain(
     "TextWorldCooking",
-    ["D1", "D2", "D3", "D4", "Reworded"],
+    ["D1", "D2", "D3", "D4", "Reworded", "Explore"],
     "verbgym.envs.cooking.domain:COOKING",
     {"games": _GAMES, "wording": _WORDING, "train_games": _TRAIN_GAMES, "extra_levels": _EXTRA_LEVELS},
+    horizons={"Explore": (200, 200)},
+    variants={"Explore": "verbgym.envs.cooking.domain:EXPLORING"},
 )
 register_domain(
     "VirtualHomeTidy",

@@ -37,12 +37,14 @@ def register_domain(
     domain: str,
     options: Mapping[str, Option] | None = None,
     horizons: Mapping[str, tuple[int, int]] | None = None,
+    variants: Mapping[str, str] | None = None,
 ) -> None:
     """Register `{name}-{level}-v0` for each level of the `Domain` found at `module:attribute`.
 
     Args:
         options: The keyword arguments of the domain's `load_tasks`, which then become flags.
         horizons: For a level, the steps of an episode in training and in evaluation, if not 50 and 100.
+        variants: For a level with rules of its own, where its `Domain` is.
     """
     limits = dict.fromkeys(levels, (HORIZON, EVALUATION_HORIZON)) | dict(horizons or {})
     family = Family(
@@ -60,8 +62,15 @@ def register_domain(
             entry_point=TEXT_ENV,
             vector_entry_point="verbgym.envs.text.vector:TextVectorEnv",
             max_episode_steps=training,
-            kwargs={"domain": domain, "level": level},
+            kwargs={"domain": (variants or {}).get(level, domain), "level": level},
         )
+
+
+def horizon_of(domain: str, level: str) -> int:
+    """Give the step limit that a level was registered with."""
+    specs = (gym.registry[env_id] for env_id in text_env_ids())
+    own = (spec for spec in specs if spec.kwargs == {"domain": domain, "level": level})
+    return next((spec.max_episode_steps for spec in own), None) or HORIZON
 
 
 def text_env_ids() -> list[str]:

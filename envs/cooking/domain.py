@@ -1,11 +1,14 @@
 """The cooking domain, as the shared env sees it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
 from numbers import Integral
 from typing import Any
 
+from verbgym.envs.cooking import explore
 from verbgym.envs.cooking.expert import expert
+from verbgym.envs.cooking.explore_games import EXPLORE, explore_games
 from verbgym.envs.cooking.game import Game
 from verbgym.envs.cooking.game_files import MAX_GAMES, read_splits
 from verbgym.envs.cooking.levels import LEVELS, extra_training_games, shipped_games
@@ -18,6 +21,8 @@ from verbgym.envs.task_files import splits_left_out
 from verbgym.envs.text.domain import Domain, Player, Relations
 from verbgym.envs.text.levels import join_levels, list_levels
 from verbgym.envs.text.tasks import TaskSet
+
+_OWN_GAMES = {REWORDED: reworded_games, EXPLORE: explore_games}
 
 
 def load_tasks(
@@ -36,23 +41,27 @@ def load_tasks(
     if games is not None:
         if other := "train_games" * (train_games is not None) or "extra_levels" * bool(extra_levels):
             raise InputError(f"give games or {other}, not both: your own games are all played")
-        return pack_games(_worded(read_splits(games), wording), splits_left_out("games", games))
+        return _packer(level)(_worded(read_splits(games), wording), splits_left_out("games", games))
     if train_games is not None and not (isinstance(train_games, Integral) and 1 <= train_games <= MAX_GAMES):
         raise InputError(f"train_games must be a whole number from 1 to {MAX_GAMES:,}, not {train_games!r}")
-    return dict(_load_levels(list_levels(level, extra_levels, [*LEVELS, REWORDED]), train_games, wording))
+    return dict(_load_levels(list_levels(level, extra_levels, [*LEVELS, *_OWN_GAMES]), train_games, wording))
 
 
 @lru_cache(maxsize=8)
 def _load_levels(levels: tuple[str, ...], train_games: int | None, wording: str | None) -> dict[str, TaskSet]:
     parts = []
     for level in levels:
-        splits = reworded_games(train_games) if level == REWORDED else shipped_games(level)
+        splits = _OWN_GAMES[level](train_games) if level in _OWN_GAMES else shipped_games(level)
         if train_games is not None:
             splits["train"] = splits["train"][:train_games]
             if missing := train_games - len(splits["train"]):
                 splits["train"] += extra_training_games(level, missing)
         parts.append(_worded(splits, wording or ("varied" if level == REWORDED else "plain")))
-    return pack_games(join_levels(parts))
+    return _packer(levels[0])(join_levels(parts))
+
+
+def _packer(level: str) -> Callable[..., dict[str, TaskSet]]:
+    return explore.pack_explored if level == EXPLORE else pack_games
 
 
 def _worded(splits: dict[str, list[Game]], wording: str | None) -> dict[str, list[Game]]:
@@ -67,6 +76,11 @@ def load_upstream() -> Callable[[Any], Player]:
     return TextWorldPlayer
 
 
+def _load_exploring_upstream() -> Callable[[Any], Player]:
+    start = load_upstream()
+    return lambda game: explore.ExploringPlayer(start(game), game)
+
+
 COOKING = Domain(
     load_tasks=load_tasks,
     rules=RULES,
@@ -78,4 +92,12 @@ COOKING = Domain(
     expert=expert,
     upstream="textworld",
     load_upstream=load_upstream,
+)
+EXPLORING = replace(
+    COOKING,
+    rules=explore.RULES,
+    expert=explore.reading_expert,
+    load_upstream=_load_exploring_upstream,
+    observability="partial",
+    unread=explore.UNREAD,
 )

@@ -13,6 +13,11 @@ def expert(game: Game, triplets: Sequence[Triplet], actions: Sequence[str]) -> s
     return command if command in actions else "look"
 
 
+def toward(name: str, game: Game, triplets: Sequence[Triplet]) -> str:
+    """Give the next command on the way to holding the thing of this name."""
+    return _Cook(game, triplets).fetch(name, [])
+
+
 class _Cook:
     def __init__(self, game: Game, triplets: Sequence[Triplet]) -> None:
         names = {name.lower(): name for name in game.traits}
@@ -25,11 +30,9 @@ class _Cook:
     def next_command(self, actions: Sequence[str]) -> str:
         if "meal" in self.held:
             # TextWorld lists `eat` only once it counts a slot as used: see `starting_slots`.
-            return (
-                "eat meal" if "eat meal" in actions else self._fetch(self._nearest(self._loose()), ["meal"])
-            )
+            return "eat meal" if "eat meal" in actions else self.fetch(self._nearest(self._loose()), ["meal"])
         if "meal" in self.places:
-            return self._fetch("meal", [])
+            return self.fetch("meal", [])
         foods = [name for name, _, _ in self.game.ingredients]
         if not all(food in self.places for food in foods):
             return "look"
@@ -48,9 +51,9 @@ class _Cook:
             in_hand = [food for food in cuts if food in self.held]
             if in_hand and knife in self.held:
                 return f"{cuts[in_hand[0]]} {in_hand[0]} with {knife}"
-            return self._fetch(knife if in_hand else self._nearest(list(cuts)), [knife, *in_hand, *foods])
+            return self.fetch(knife if in_hand else self._nearest(list(cuts)), [knife, *in_hand, *foods])
         if missing := [food for food in foods if food not in self.held]:
-            return self._fetch(self._nearest(missing), foods)
+            return self.fetch(self._nearest(missing), foods)
         goal = self._room(next(iter(heats.values()))) if heats else self.game.having("kitchen")[0]
         return self.routes[goal][0] if self.routes[goal] else "prepare meal"
 
@@ -68,7 +71,7 @@ class _Cook:
     def _nearest(self, names: Sequence[str]) -> str:
         return min(names, key=lambda name: len(self.routes[self._room(name)]))
 
-    def _fetch(self, name: str, keep: Sequence[str]) -> str:
+    def fetch(self, name: str, keep: Sequence[str]) -> str:
         """The next command toward holding `name`. Full hands drop what `keep` ranks last or leaves out."""
         if route := self.routes[self._room(name)]:
             return route[0]

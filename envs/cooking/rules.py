@@ -195,11 +195,16 @@ def go(world: World, direction: int) -> None:
 
 
 @rule
-def take(world: World, i: int) -> int:
+def hands_are_full(world: World) -> bool:
     carried = 0
-    for other in range(len(world)):
-        carried += world[other]["place"] == PLAYER and world[other]["name"] != 0
-    if carried >= world[PLAYER]["capacity"]:
+    for i in range(len(world)):
+        carried += world[i]["place"] == PLAYER and world[i]["name"] != 0
+    return carried >= world[PLAYER]["capacity"]
+
+
+@rule
+def take(world: World, i: int) -> int:
+    if hands_are_full(world):
         return 0
     world[i]["place"] = PLAYER
     world[PLAYER]["slots"] += 1

@@ -14,15 +14,22 @@ _GAME_WORDS = [*rules.SYMBOLS[rules.CHOP :], *rules.STATES, "fry", "roast", "gri
 
 
 def pack_games(
-    splits: Mapping[str, Sequence[Game]], absent: Mapping[str, str] | None = None
+    splits: Mapping[str, Sequence[Game]],
+    absent: Mapping[str, str] | None = None,
+    fixed: Sequence[str] = rules.SYMBOLS,
+    tight: bool = False,
 ) -> dict[str, TaskSet]:
-    """Turn the games of each split into tasks with one vocabulary. `absent` is that of `pack_splits`."""
+    """Turn the games of each split into tasks with one vocabulary, which begins with the `fixed` symbols.
+
+    `absent` is that of `pack_splits`. With `tight`, the action space counts on no more things being held
+    than the hands can take.
+    """
     names = {name for games in splits.values() for game in games for name in game.traits}
     texts = {split: [_instruction(game) for game in games] for split, games in splits.items()}
     words = {word for instructions in texts.values() for words in instructions for word in words}
-    vocabulary = Vocabulary.build(rules.SYMBOLS, words | {name.lower() for name in names}, rules.RELATIONS)
+    vocabulary = Vocabulary.build(fixed, words | {name.lower() for name in names}, rules.RELATIONS)
     tasks = {
-        split: [_task(game, text, vocabulary) for game, text in zip(games, texts[split], strict=True)]
+        split: [_task(game, text, vocabulary, tight) for game, text in zip(games, texts[split], strict=True)]
         for split, games in splits.items()
     }
     spellings = {name.lower(): name for name in names if name != name.lower()}
@@ -56,7 +63,7 @@ def _instruction(game: Game) -> list[str]:
     return split_symbols(f"your goal is: {game.recipe}", [*_GAME_WORDS, *map(str.lower, game.traits)])
 
 
-def _task(game: Game, instruction: Sequence[str], vocabulary: Vocabulary) -> Task:
+def _task(game: Game, instruction: Sequence[str], vocabulary: Vocabulary, tight: bool) -> Task:
     index = {name: i for i, name in enumerate(thing_order(game))}
     traits = {name: sum(_BITS[trait] for trait in own) for name, own in game.traits.items()}
     wants = {}
@@ -73,12 +80,13 @@ def _task(game: Game, instruction: Sequence[str], vocabulary: Vocabulary) -> Tas
 
     start = np.array([record(name) for name in index], rules.THING)
     start[rules.PLAYER]["capacity"], start[rules.PLAYER]["slots"] = game.capacity, starting_slots(game)
+    hands = max(game.capacity, game.carried()) if tight else None
     return Task(
         start=start,
         instruction=instruction,
         max_score=game.max_score,
         max_triplets=_most_triplets(game, traits),
-        max_actions=max(_most_actions(game, traits, room) for room in game.having("room")),
+        max_actions=max(_most_actions(game, traits, room, hands) for room in game.having("room")),
         source=game,
         key=game_key(game),
     )
@@ -93,7 +101,7 @@ def _most_triplets(game: Game, traits: Mapping[str, int]) -> int:
     return exits + len(game.places) + states + heated + meal
 
 
-def _most_actions(game: Game, traits: Mapping[str, int], room: str) -> int:
+def _most_actions(game: Game, traits: Mapping[str, int], room: str, hands: int | None) -> int:
     """A bound for one room. A thing that is held gives at least the two commands of one that is not."""
     fixed = [own for name, own in traits.items() if game.places.get(name) == room and name != PLAYER]
     fixed = [own for own in fixed if not own & rules.PORTABLE]
@@ -107,6 +115,7 @@ def _most_actions(game: Game, traits: Mapping[str, int], room: str) -> int:
         consume = (own & (rules.EDIBLE | rules.NEEDS_COOKING) != 0) + (own & rules.DRINKABLE != 0)
         return 1 + holders + consume + heat * cookable + 3 * blades * (own & rules.UNCUT != 0)
 
-    portable = sum(max(2, when_held(name, own)) for name, own in traits.items() if own & rules.PORTABLE)
+    more = [max(0, when_held(name, own) - 2) for name, own in traits.items() if own & rules.PORTABLE]
+    portable = 2 * len(more) + sum(sorted(more, reverse=True)[:hands])
     ways = 2 * len(game.exits.get(room, ()))  # go, and open or close a door
     return portable + len(fixed) + openable + ways + len(["inventory", "look", "prepare meal"])

@@ -54,7 +54,8 @@ class TextEnvBase(Restorable):
         split: `train`, `valid`, `test` or `unseen`.
         backend: `fast`, or the name of the domain's upstream engine.
         reward: `dense` pays the points gained; `sparse` pays 1 on success and nothing else.
-        observability: `full` shows the whole world, and `partial` only what the agent has seen.
+        observability: `full` shows the whole world, and `partial` only what the agent has seen. The
+            default is the level's.
         on_invalid: An action that is not available costs a step (`noop`) or raises (`raise`).
         render_mode: `ansi` or `rgb_array`.
         task_options: The domain's own arguments, such as `games`.
@@ -71,7 +72,7 @@ class TextEnvBase(Restorable):
         split: str = "train",
         backend: str = "fast",
         reward: str = "dense",
-        observability: str = "full",
+        observability: str | None = None,
         on_invalid: str = "noop",
         render_mode: str | None = None,
         **task_options: Any,
@@ -80,6 +81,7 @@ class TextEnvBase(Restorable):
         check_choice("split", split, SPLITS)
         check_choice("backend", backend, ["fast", self._domain.upstream])
         check_choice("reward", reward, ["dense", "sparse"])
+        observability = self._domain.observability if observability is None else observability
         check_choice("observability", observability, ["full", "partial"])
         check_choice("on_invalid", on_invalid, ["noop", "raise"])
         if render_mode is not None:

@@ -42,8 +42,9 @@ def _reader(width: int, spell: Callable[[tuple[int, ...]], Any]) -> Callable[[by
 class Decoder:
     def __init__(self, tasks: TaskSet, action_length: int) -> None:
         self._arguments = tasks, action_length
-        self._vocabulary = vocabulary = tasks.vocabulary
+        vocabulary = tasks.vocabulary
         spelt = [tasks.spellings.get(symbol, symbol) for symbol in vocabulary]
+        self.instruction = lru_cache(4096)(lambda row: vocabulary.join(np.frombuffer(row, np.int16).tolist()))
         self.triplets = _reader(3, lambda row: tuple(vocabulary[i] for i in row))
         self.actions = _reader(action_length, lambda row: " ".join(spelt[i] for i in row if i))
 
@@ -53,7 +54,7 @@ class Decoder:
             np.asarray(obs[key], np.int16) for key in ("instruction", "triplets", "actions")
         )
         return {
-            "instruction": self._vocabulary.join(instruction.tolist()),
+            "instruction": self.instruction(instruction.tobytes()),
             "triplets": self.triplets(triplets[triplets[:, 0] != 0].tobytes()),
             "actions": self.actions(actions[actions[:, 0] != 0].tobytes()),
         }

@@ -42,6 +42,18 @@ class Relations:
 
 
 @dataclass(frozen=True)
+class Unread:
+    """An instruction that is written somewhere in the world. Under partial observation it must be read."""
+
+    instruction: tuple[str, ...]
+    """The symbols that are shown in its place."""
+    until: str
+    """The state whose first triplet reveals it."""
+    withheld: str
+    """The verb that is not offered before then."""
+
+
+@dataclass(frozen=True)
 class Domain:
     load_tasks: Callable[..., Mapping[str, TaskSet]]
     """From a level and the domain's own keyword arguments, the splits. Unsplit tasks are all `train`."""
@@ -55,3 +67,6 @@ class Domain:
     """The value of `backend=` that selects the upstream engine."""
     load_upstream: Callable[[], Callable[[Any], Player]]
     """Imports the upstream engine. The result starts a `Player` on a task's source."""
+    observability: str = "full"
+    """The default of the env's argument."""
+    unread: Unread | None = None

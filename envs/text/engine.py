@@ -35,7 +35,9 @@ class Engine(ABC):
         """Take one action index, or SKIP, in each episode."""
         self._kernel(self.worlds, self.episodes, choices, self.triplets, self.actions, self.masks)
         if self.sight:
-            self.sight.narrow(choices, self.episodes, self.triplets, self.actions, self.masks)
+            self.sight.narrow(
+                choices, self.episodes, self.triplets, self.actions, self.masks, self.instructions
+            )
 
     def start(self, tasks: np.ndarray, choices: np.ndarray | None = None) -> None:
         """Begin the given task, or SKIP, in each slot. The skipped slots take `choices`, if given."""

@@ -38,7 +38,6 @@ class TextEnv(TextEnvBase, gym.Env[Any, Any]):
         self.observation_space = observation_space(self._tasks, self._domain.action_length)
         self.action_space = AvailableActions(self._tasks.max_actions)
         self._choice = np.zeros(1, np.int64)
-        self._instructions = [self.vocabulary.join(row) for row in self._tasks.instructions.tolist()]
         self._max_scores = self._tasks.max_scores.tolist()
 
     def reset(
@@ -71,7 +70,7 @@ class TextEnv(TextEnvBase, gym.Env[Any, Any]):
         self.action_space.available = self._available = actions
         obs = self._engine.observe(0)
         info = {
-            "instruction": self._instructions[task],
+            "instruction": self.decoder.instruction(obs["instruction"].tobytes()),
             "triplets": self.decoder.triplets(obs["triplets"][:triplets].tobytes()),
             "actions": self.decoder.actions(obs["actions"][:actions].tobytes()),
             "action_mask": obs["action_mask"].copy(),

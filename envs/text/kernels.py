@@ -128,7 +128,8 @@ def make_step(rules: Rules, source_hash: str = "") -> Callable[..., None]:
 
 @cache
 def compile_step(rules: Rules) -> Callable[..., None]:
-    source = inspect.getsource(inspect.getmodule(rules.play) or rules.play)
+    modules = dict.fromkeys(inspect.getmodule(function) or function for function in vars(rules).values())
+    source = "".join(map(inspect.getsource, modules))
     step = make_step(rules, hashlib.sha256(source.encode()).hexdigest())
     step.__qualname__ = f"{rules.play.__module__}.step"  # one cache file and one linker symbol a domain
     return kernel(nogil=True, _nrt=False)(step)

@@ -186,13 +186,17 @@ def _narrow_all(
     triplets: np.ndarray,
     actions: np.ndarray,
     masks: np.ndarray,
+    instructions: np.ndarray,
     marks: np.ndarray,
     roles: np.ndarray,
     unexplored: int,
+    unread: tuple[int, int],
+    texts: np.ndarray,
     columns: tuple[int, ...],
     scratch: np.ndarray,
 ) -> None:
     width = len(columns)  # a tuple's length is compiled in, which unrolls the loops over an action
+    until, withheld = unread
     for i in range(len(changed)):
         if changed[i] == SKIP:
             continue
@@ -201,6 +205,12 @@ def _narrow_all(
             _erase(own)
         facts = triplets[i, : 3 * episode["triplets"]]
         episode["triplets"] = _narrow_facts(facts, roles, own, unexplored, scratch)
+        if until != PAD:
+            is_read = own[until] & SEEN != 0
+            own[withheld] |= HIDDEN * (not is_read)
+            text = texts[episode["task"] if is_read else -1]
+            for column in range(len(text)):
+                instructions[i, column] = text[column]
 
         for row in range(episode["actions"]):
             is_offered = not _names_hidden(rows, row, width, own)
@@ -218,17 +228,18 @@ class Sight:
     def __init__(self, domain: Domain, tasks: TaskSet, size: int) -> None:
         roles = symbol_roles(tasks.vocabulary, domain.relations)
         self.marks = np.zeros((size, len(roles)), np.uint8)
-        self._constants = roles, tasks.vocabulary.ids.get(UNEXPLORED, PAD), (0,) * domain.action_length
-        self._scratch = np.zeros(3 * tasks.max_triplets, np.int16)
+        ids, unread, texts = tasks.vocabulary.ids, (PAD, PAD), tasks.instructions
+        if domain.unread:  # the last of the texts stands in for an unread one
+            unread, texts = (
+                (ids[domain.unread.until], ids[domain.unread.withheld]),
+                np.pad(texts, [(0, 1), (0, 0)]),
+            )
+            texts[-1, : len(domain.unread.instruction)] = [ids[word] for word in domain.unread.instruction]
+        scratch = np.zeros(3 * tasks.max_triplets, np.int16)
+        self._rest = roles, ids.get(UNEXPLORED, PAD), unread, texts, (0,) * domain.action_length, scratch
 
-    def narrow(
-        self,
-        changed: np.ndarray,
-        episodes: np.ndarray,
-        triplets: np.ndarray,
-        actions: np.ndarray,
-        masks: np.ndarray,
-    ) -> None:
+    def narrow(self, changed: np.ndarray, episodes: np.ndarray, *observations: np.ndarray) -> None:
         """Cut what a step has just written down to what was seen, except where `changed` is SKIP."""
+        triplets, actions, masks, instructions = observations
         rows = triplets.reshape(len(changed), -1), actions.reshape(len(changed), -1)
-        _narrow_all(changed, episodes, *rows, masks, self.marks, *self._constants, self._scratch)
+        _narrow_all(changed, episodes, *rows, masks, instructions, self.marks, *self._rest)

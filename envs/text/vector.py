@@ -11,7 +11,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from verbgym.envs.errors import InputError, check_choice
-from verbgym.envs.registration import HORIZON
+from verbgym.envs.registration import horizon_of
 from verbgym.envs.snapshots import Seen, Snapshot
 from verbgym.envs.text.base import METADATA, TextEnvBase
 from verbgym.envs.text.engine import Observation
@@ -53,7 +53,8 @@ class TextVectorEnv(TextEnvBase, VectorEnv):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         **kwargs: Any,
     ) -> None:
-        max_episode_steps = HORIZON if max_episode_steps is None else max_episode_steps
+        if max_episode_steps is None:
+            max_episode_steps = horizon_of(kwargs["domain"], kwargs["level"])
         _check_count("num_envs", num_envs)
         if max_episode_steps != -1:  # no limit, as in gym.make
             _check_count("max_episode_steps", max_episode_steps)

@@ -79,8 +79,8 @@ def test_observation_and_info_say_the_same(env, rollout):
         assert rows == list(info["triplets"]) and len(set(rows)) == len(rows)
 
 
-def test_a_name_is_one_symbol_in_the_instruction(env):
-    found = 0
+def test_a_name_is_one_symbol_in_the_instruction(env_id):
+    env, found = gym.make(env_id, observability="full"), 0
     for task in range(20):
         obs, info = env.reset(options={"task": task})
         symbols = {env.unwrapped.vocabulary[i] for i in obs["instruction"]}
@@ -131,7 +131,8 @@ def test_the_sparse_reward_pays_success_once(env_id, rollout):
 def test_splits_share_shapes_and_vocabulary(env_id):
     envs = [gym.make(env_id, split=split).unwrapped for split in SPLITS]
     many = "Reworded" in env_id or "Sort" in env_id
-    assert [env.num_tasks for env in envs] == ([2000, 100, 100, 100] if many else [100, 20, 20, 20])
+    few = [1000 if "Explore" in env_id else 100, 20, 20, 20]
+    assert [env.num_tasks for env in envs] == ([2000, 100, 100, 100] if many else few)
     for env in envs:
         assert (env.observation_space, env.vocabulary) == (envs[0].observation_space, envs[0].vocabulary)
         assert win(env, task=19)[-1][-1]["is_success"]
@@ -186,9 +187,10 @@ def test_any_string_runs_one_action_at_most(env_id):
     check()
 
 
-@pytest.mark.parametrize(("options", "limit"), [({}, 50), ({"max_episode_steps": 100}, 100)])
+@pytest.mark.parametrize(("options", "limit"), [({}, None), ({"max_episode_steps": 100}, 100)])
 def test_the_step_limit_is_exact(env_id, options, limit):
     env = gym.make(env_id, **options)
+    limit = limit or (50 if "-D" in env_id else env.spec.max_episode_steps)
     for action in ["restart", env.action_space.n - 1]:
         env.reset(seed=0)
         assert [env.step(action)[3] for _ in range(limit)] == [False] * (limit - 1) + [True]

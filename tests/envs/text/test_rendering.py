@@ -41,7 +41,7 @@ def test_the_floor_plan_follows_bearings_through_doors_and_nests_things():
 
 def test_a_frame_changes_with_the_world_and_mostly_stays(env_id):
     pytest.importorskip("PIL")
-    env = gym.make(env_id, render_mode="rgb_array")
+    env = gym.make(env_id, render_mode="rgb_array", observability="full")
     env.reset(options={"task": 0})
     frames, terminated = [env.render()], False
     env.step("dance")
@@ -51,7 +51,7 @@ def test_a_frame_changes_with_the_world_and_mostly_stays(env_id):
         frames.append(env.render())
         assert (frames[-1].shape, frames[-1].dtype) == ((832, 1280, 3), np.uint8)
         assert 0 < np.mean(frames[-1] != frames[-2]) < 0.2
-    envs = gym.make_vec(env_id, 2, render_mode="rgb_array")
+    envs = gym.make_vec(env_id, 2, render_mode="rgb_array", observability="full")
     envs.reset(options={"task": [1, 0]})
     assert np.array_equal(envs.render()[1], frames[0])
 

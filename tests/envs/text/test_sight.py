@@ -67,7 +67,7 @@ def test_the_vector_env_and_its_snapshots_show_what_single_envs_do(env_id):
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Game .* is not fully supported")
-@pytest.mark.parametrize("env_id", IDS[1:])
+@pytest.mark.parametrize("env_id", ["TextWorldCooking-Explore-v0", IDS[2]])
 def test_the_upstream_backend_shows_the_same(env_id, rollout):
     make = partial(gym.make, env_id, observability="partial", train_games=1)
     try:
@@ -75,7 +75,7 @@ def test_the_upstream_backend_shows_the_same(env_id, rollout):
     except MissingExtraError as error:
         pytest.skip(str(error))
     env = make()
-    assert same([env.reset(seed=0), *rollout(env, 12)], [upstream.reset(seed=0), *rollout(upstream, 12)])
+    assert same([env.reset(seed=0), *rollout(env, 40)], [upstream.reset(seed=0), *rollout(upstream, 40)])
     assert same(rollout(env, 6), rollout(copy.deepcopy(upstream), 6))
 
 

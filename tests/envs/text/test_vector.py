@@ -83,8 +83,11 @@ def test_it_plays_as_async_vector_env(env_id):
 def test_the_step_limit_is_exact(env_id):
     envs = gym.make_vec(env_id, 2)
     envs.reset(seed=0)
-    truncated = [envs.step(["restart", envs.single_action_space.n - 1])[3].all() for _ in range(101)]
-    assert np.flatnonzero(truncated).tolist() == [49, 100]
+    limit = gym.spec(env_id).max_episode_steps
+    truncated = [
+        envs.step(["restart", envs.single_action_space.n - 1])[3].all() for _ in range(2 * limit + 1)
+    ]
+    assert np.flatnonzero(truncated).tolist() == [limit - 1, 2 * limit]
 
 
 def test_text_and_indices_mix(env_id):
@@ -123,12 +126,15 @@ def test_no_two_results_share_memory(env_id, mode):
     assert not actions.any()
 
 
-@pytest.mark.parametrize(("limit", "ends"), [(None, [50]), (-1, [])])
-def test_no_given_limit_is_the_usual_one_and_minus_one_is_none(env_id, limit, ends):
+@pytest.mark.parametrize("limit", [None, -1])
+def test_no_given_limit_is_the_usual_one_and_minus_one_is_none(env_id, limit):
+    usual = gym.spec(env_id).max_episode_steps
     envs = gym.make_vec(env_id, 1, max_episode_steps=limit)
     envs.reset(seed=0)
     unavailable = [envs.single_action_space.n - 1]
-    assert [step for step in range(1, 61) if envs.step(unavailable)[3][0]] == ends
+    assert [step for step in range(1, usual + 11) if envs.step(unavailable)[3][0]] == [usual] * (
+        limit is None
+    )
 
 
 def test_wrong_use_is_named(env_id):
