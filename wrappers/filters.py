@@ -56,6 +56,11 @@ class ActionFilter(RestorableWrapper, gym.Wrapper[Any, Any, Any, Any], gym.utils
         self._meet(callers())
         return self
 
+    @gym.Wrapper.spec.setter  # type: ignore[attr-defined]
+    def spec(self, spec: Any) -> None:
+        """`gym.make` sets the spec of `unwrapped`, which is this wrapper if a factory returns it."""
+        self._game.spec, self._cached_spec = spec, None
+
     def __getattr__(self, name: str) -> Any:
         if name == "_game" or name.startswith("__"):  # asked of an empty object while it is unpickled
             raise AttributeError(name)

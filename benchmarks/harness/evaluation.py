@@ -13,6 +13,7 @@ from verbgym.agents.protocol import takes_info
 from verbgym.agents.runs.result import Score
 from verbgym.benchmarks.harness.held_out import Tasks
 from verbgym.envs.errors import InputError
+from verbgym.envs.text.sync import SyncTextEnvs
 from verbgym.envs.text.vector import TextVectorEnv
 
 REPEATS = 10
@@ -88,6 +89,8 @@ class Evaluation:
         ):
             for one in step.outcomes:
                 outcomes[numbers[one.env]] = [one.points, one.max_points, float(one.success), one.steps]
+                if isinstance(self.envs.unwrapped, SyncTextEnvs):
+                    self.envs.unwrapped.pause(one.env)
             if step.outcomes and independent:
                 on_progress(outcomes)
             if cut_loops and clock % _STEPS_BETWEEN_LOOP_CHECKS == 0:

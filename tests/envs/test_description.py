@@ -4,7 +4,7 @@ from functools import partial
 import gymnasium as gym
 import numpy as np
 import pytest
-from gymnasium.envs.registration import WrapperSpec
+from gymnasium.envs.registration import EnvSpec, WrapperSpec
 from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers import ClipReward, vector
@@ -79,6 +79,18 @@ def test_autoreset_mode_is_given_alike_to_every_env(env, wrappers):
         assert EnvDescription.of(envs) == description
     envs.reset(seed=0)
     assert (save_envs(envs) is not None) == (env == D1)
+
+
+def test_a_registered_factory_may_return_a_filter(monkeypatch):
+    spec = EnvSpec("Filtered-v0", lambda **options: GataActionFilter(gym.make(D1, **options)))
+    monkeypatch.setitem(gym.registry, spec.id, spec)
+    envs, won = EnvDescription.of(spec.id).make_vec(5, split="valid"), np.zeros(5, bool)
+    assert "look" not in envs.reset(seed=0)[1]["actions"][0]
+    envs.pause(0)
+    for _ in range(12):
+        won |= envs.step(envs.expert_action())[-1]["is_success"]
+    assert won.tolist() == [False, True, True, True, True]
+    assert envs.reset(seed=0)[1]["_score"].all()
 
 
 def test_a_factory_without_a_split_argument_has_only_train():
