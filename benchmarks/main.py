@@ -25,6 +25,7 @@ COMMANDS = {
     "fetch": "download a public data set",
 }
 _NEED_AGENTS = ("train", "eval", "fit-learn", "sweep", "report")
+_PARSE_THEIR_OWN = ("train", "eval")  # their flags depend on the agent
 
 
 def main(args: Sequence[str] | None = None) -> None:
@@ -40,7 +41,7 @@ def main(args: Sequence[str] | None = None) -> None:
 
         module = import_module(f"verbgym.benchmarks.commands.{name.replace('-', '_')}")
         sys.path.append(str(Path.cwd()))  # where a user's `module:Class` is, as under `python -m`
-        if hasattr(module, "parse"):
+        if name in _PARSE_THEIR_OWN:
             module.parse(rest)
         else:
             tyro.cli(module.command, args=rest, prog=f"verbgym {name}")

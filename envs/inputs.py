@@ -53,13 +53,19 @@ def digest_files(value: str | list[str], suffixes: Suffixes) -> Digests:
         with suppress(InputError):  # whatever reads the files says what is wrong with them
             files += find_files("a path", path, suffixes)
     if ".json" in suffixes:  # a compiled game is read with the JSON file beside it
-        files += [file.with_suffix(".json") for file in files if ".json" not in file.name.lower()]
+        listed = {file.with_suffix("") for file in files if ".json" in file.name.lower()}
+        lone = [file for file in files if file.with_suffix("") not in listed]
+        files += [min(file.with_suffix(".json"), file.with_suffix(".JSON"), key=_is_absent) for file in lone]
     digests = {}
     for file in filter(Path.is_file, files):
         with blaming(file):
             status = file.stat()
             digests[str(file)] = _digest(file, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     return digests
+
+
+def _is_absent(path: Path) -> bool:
+    return not path.exists()
 
 
 @lru_cache(maxsize=1 << 16)

@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, make_dataclass
+from dataclasses import asdict, dataclass, field, make_dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 import tyro
@@ -29,7 +29,7 @@ class BaseFlags:
 
     def options(self) -> dict[str, Any]:
         """Return the keyword arguments of `gym.make` that were given."""
-        given = {name: value for name, value in vars(self).items() if value is not None}
+        given = {name: value for name, value in asdict(self).items() if value is not None}
         del given["wrapper"], given["env_option"]
         return join_splits(
             dict(parse_assignment(text) for texts in self.env_option for text in texts) | given

@@ -27,8 +27,10 @@ def run_job(job: Job, resources: Resources, tell: Listener) -> Ending:
 
     tell(Heartbeat(job.name, 0.0))
     try:
+        from verbgym.agents.devices import set_up_cpu
         from verbgym.benchmarks.harness.training import train
 
+        set_up_cpu(resources.threads)
         train(job.config, job.folder, resources, watch)
     except Exception as error:
         return Ending.of_error(job.name, error)

@@ -4,16 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from verbgym.envs.files import blaming
-from verbgym.envs.task_files import by_split, find_files
+from verbgym.envs.task_files import find_files
 
 SET_SUFFIXES = (".json", ".json.gz")
 _SUFFIXES = (".z8", *SET_SUFFIXES)
-
-
-def files_read(games: Any) -> list[Path]:
-    """List every file that the env reads for this value of `games=`, with the `.json` of each `.z8`."""
-    paths = (path for paths in by_split("games", games, game_files).values() for path in paths)
-    return list(dict.fromkeys(file for path in paths for file in (path, json_file(path))))
 
 
 def game_files(paths: Any) -> list[Path]:

@@ -5,15 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from verbgym.envs.files import read_json
-from verbgym.envs.task_files import by_split, find_files
+from verbgym.envs.task_files import find_files
 from verbgym.envs.tidying.scene import Scene, from_graph
 
 MAX_BYTES = 32 * 2**20
-
-
-def files_read(scenes: Any) -> list[Path]:
-    """List every file that the env reads for this value of `scenes=`."""
-    return [path for paths in by_split("scenes", scenes, _scene_files).values() for path in paths]
 
 
 def read_scenes(scenes: Any, least_items: int = 1) -> list[Scene]:

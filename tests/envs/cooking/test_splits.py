@@ -1,7 +1,5 @@
 """A user's own splits."""
 
-import subprocess
-import sys
 from dataclasses import replace
 
 import gymnasium as gym
@@ -9,7 +7,6 @@ import pytest
 
 from verbgym.envs.cooking.game_files import write_games
 from verbgym.envs.cooking.levels import shipped_games
-from verbgym.envs.cooking.paths import files_read
 from verbgym.envs.errors import InputError
 
 ID = "TextWorldCooking-D1-v0"
@@ -55,12 +52,3 @@ def test_a_game_that_another_seed_repeats_by_chance_is_not_held_out(save):
         assert gym.make(ID, games=games, split="test").unwrapped.num_tasks == 1
     with pytest.raises(InputError, match="also a training game"):
         gym.make(ID, games=games | {"test": save("b.json", [twin])})
-
-
-def test_the_files_are_listed_without_numba(save, tmp_path):
-    story, data, other = tmp_path / "x.z8", save("x.json", GAMES[:1]), save("y.json", GAMES[:1])
-    story.touch()
-    assert files_read({"train": story, "valid": other}) == files_read(tmp_path) == [story, data, other]
-    script = "import sys, verbgym.envs.cooking.paths, verbgym.envs.tidying.files"
-    script += "; assert 'numba' not in sys.modules"
-    subprocess.run([sys.executable, "-c", script], check=True)
