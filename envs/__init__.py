@@ -32,6 +32,12 @@ _SCENES = Option(
     tasks=True,
     by_split=True,
 )
+_SCENARIOS = Option(
+    list[Path],
+    "Your own sorting tasks in TidyBot's layout (YAML files or folders) in place of the Sort level's.",
+    suffixes=(".yml", ".yaml"),
+    tasks=True,
+)
 
 register_domain(
     "TextWorldCooking",
@@ -43,8 +49,9 @@ register_domain(
 )
 register_domain(
     "VirtualHomeTidy",
-    ["D1", "D2"],
+    ["D1", "D2", "Sort"],
     "verbgym.envs.tidying.domain:TIDYING",
-    {"scenes": _SCENES, "train_games": _TRAIN_GAMES, "extra_levels": _EXTRA_LEVELS},
+    {"scenes": _SCENES, "scenarios": _SCENARIOS, "train_games": _TRAIN_GAMES, "extra_levels": _EXTRA_LEVELS},
+    horizons={"Sort": (112, 112)},  # twice the four steps that each of 14 items takes
 )
 register_montezuma()

@@ -44,6 +44,16 @@ DATASETS = {
             for i, sha256 in enumerate(_APARTMENT_HASHES)
         ],
     ),
+    "tidybot": Dataset(
+        credit="The benchmark of TidyBot (Wu et al., 2023), from github.com/jimmyyhwu/tidybot (MIT licence).",
+        files=[
+            File(
+                "scenarios.yml",
+                "jimmyyhwu/tidybot/c060278de506699b46ff7361357109cf9dcd5654/benchmark/scenarios.yml",
+                "d5c0f0f5f9be2c05dfb6bede4705c70a2be53471e2fb1a0969122fd3509f4284",
+            )
+        ],
+    ),
     "atari-lang": Dataset(
         credit="Clips of Montezuma's Revenge and their descriptions, collected by Goyal, Niekum and Mooney "
         "(2019). action_labels.txt is from github.com/prasoongoyal/rl-learn (MIT licence). annotations.txt "

@@ -16,7 +16,7 @@ def read_phrasebook(path: Path) -> dict[str, Any]:
 def _split(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _split(own) for key, own in value.items()}
-    return re.split(r" \| |\n", value.strip())
+    return re.split(r" \| |\n", value.strip()) if isinstance(value, str) else value
 
 
 def capitalise(text: str) -> str:

@@ -15,24 +15,51 @@ from verbgym.envs.tidying.executor import load_executor
 from verbgym.envs.tidying.expert import expert
 from verbgym.envs.tidying.files import read_scenes
 from verbgym.envs.tidying.generator import generate_apartment
-from verbgym.envs.tidying.goals import TRAIN_TASKS, count_seen, deal_apart, deal_goals, shared_scene
+from verbgym.envs.tidying.goals import (
+    TRAIN_TASKS,
+    Rearrangement,
+    count_seen,
+    deal_apart,
+    deal_goals,
+    shared_scene,
+)
 from verbgym.envs.tidying.rules import RULES
+from verbgym.envs.tidying.scenarios import read_scenarios
 from verbgym.envs.tidying.scene import Scene, from_graph
+from verbgym.envs.tidying.sorting import COUNTS, draw_tasks
 from verbgym.envs.tidying.tasks import pack_rearrangements
 
 GOALS = {"D1": 1, "D2": 2}
+SORT = "Sort"
 MAX_TASKS = 100_000
 APARTMENTS = 28
 """Twenty for train, valid and test, and eight for unseen."""
 
 
 def load_tasks(
-    level: str, scenes: Any = None, train_games: int | None = None, extra_levels: Any = None
+    level: str,
+    scenes: Any = None,
+    train_games: int | None = None,
+    extra_levels: Any = None,
+    scenarios: Any = None,
 ) -> dict[str, TaskSet]:
-    """Tasks in generated apartments or `scenes`, with `train_games` to train on for each of the levels."""
-    train_games = TRAIN_TASKS if train_games is None else train_games
-    if not (isinstance(train_games, Integral) and 1 <= train_games <= MAX_TASKS):
+    """Load tasks in generated apartments or `scenes`, with `train_games` to train on for each of the levels.
+
+    The Sort level has rooms of its own, or else those of `scenarios`.
+    """
+    if train_games is not None and not (isinstance(train_games, Integral) and 1 <= train_games <= MAX_TASKS):
         raise InputError(f"train_games must be a whole number from 1 to {MAX_TASKS:,}, not {train_games!r}")
+    if level == SORT:
+        if scenes is not None or extra_levels:
+            raise InputError("the Sort level takes neither scenes nor extra_levels; its files are scenarios")
+        if scenarios is None:
+            return _sorting_tasks(train_games or COUNTS["train"])
+        if train_games is not None:
+            raise InputError("give scenarios or train_games, not both: your own scenarios are all played")
+        return _pack_sorting({"train": read_scenarios(scenarios)})
+    if scenarios is not None:
+        raise InputError(f"scenarios are sorting tasks: play them on VirtualHomeTidy-{SORT}-v0")
+    train_games = train_games or TRAIN_TASKS
     sizes = tuple(GOALS[one] for one in list_levels(level, extra_levels, GOALS))
     if scenes is None:
         return _generated_tasks(sizes, train_games)
@@ -44,6 +71,16 @@ def load_tasks(
         raise InputError(printable(f"{shared}. To hold out other goals in the same scenes, give one list"))
     dealt = join_levels([deal_apart(splits, size, train_games) for size in sizes])
     return pack_rearrangements(splits["train"] + held_out, dealt, splits_left_out("scenes", scenes))
+
+
+@lru_cache(maxsize=4)
+def _sorting_tasks(train_games: int) -> dict[str, TaskSet]:
+    counts = COUNTS | {"train": train_games}
+    return _pack_sorting({split: draw_tasks(split, count) for split, count in counts.items()})
+
+
+def _pack_sorting(splits: Mapping[str, Sequence[Rearrangement]]) -> dict[str, TaskSet]:
+    return pack_rearrangements([task.scene for tasks in splits.values() for task in tasks], splits, {})
 
 
 @lru_cache(maxsize=8)

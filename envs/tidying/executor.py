@@ -11,7 +11,7 @@ from typing import Any
 
 from verbgym.envs.errors import MissingExtraError
 from verbgym.envs.text.domain import Player, Triplet
-from verbgym.envs.text.kernels import PLAYING, WON
+from verbgym.envs.text.kernels import LOST, PLAYING, WON
 from verbgym.envs.tidying.goals import Rearrangement
 from verbgym.envs.tidying.rules import GRAB_POINTS, PLACE_POINTS, REACH_POINTS
 from verbgym.envs.tidying.scene import CHARACTER, PROPERTIES
@@ -31,7 +31,11 @@ def load_executor() -> Callable[[Rearrangement], Player]:
     spec = ModuleSpec(_PACKAGE, None, is_package=True)
     spec.submodule_search_locations = [str(Path(installed.origin).parent / "simulation" / "evolving_graph")]
     sys.modules.setdefault(_PACKAGE, module_from_spec(spec))
-    return partial(ExecutorPlayer, import_module(f"{_PACKAGE}.execution"))
+    return partial(_start, import_module(f"{_PACKAGE}.execution"))
+
+
+def _start(upstream: Any, rearrangement: Rearrangement) -> Player:
+    return (SortingPlayer if rearrangement.rule else ExecutorPlayer)(upstream, rearrangement)
 
 
 class ExecutorPlayer:
@@ -82,7 +86,7 @@ class ExecutorPlayer:
         return self._scripts[command]
 
     def execute(self, command: str) -> None:
-        script = self._script(tuple(command.split()))
+        script = self._script(next(one for one in self._candidates() if " ".join(one) == command))
         # The first walk leaves held items in the room that the character came from.
         for _ in range(2 if command.startswith("walktowards") else 1):
             _, self._state = self._executor.execute_one_step(script, self._state, in_place=True)
@@ -147,3 +151,28 @@ class ExecutorPlayer:
 
     def close(self) -> None:
         """There is nothing to release."""
+
+
+class SortingPlayer(ExecutorPlayer):
+    """The executor moves the items. Of what it allows, a sorter may carry one at a time from the floor."""
+
+    def _tried(self) -> dict[str, str]:
+        """The items that have been put somewhere, each with its place."""
+        floor = self._rearrangement.scene.parents
+        places = ((a, b) for a, b, relation in self._triplets if relation in ("inside", "on") and a in floor)
+        return {
+            item: place for item, place in places if self._roles[place] != "room" and place != floor[item]
+        }
+
+    def _judge(self, facts: set[Triplet]) -> tuple[int, int]:
+        goals, tried = self._rearrangement.goals, self._tried()
+        earned = {(item, 1) for item, target in goals if tried.get(item) == target}
+        gain, self._paid = len(earned - self._paid), earned
+        return gain, PLAYING if len(tried) < len(goals) else WON if len(earned) == len(goals) else LOST
+
+    def _candidates(self) -> Iterator[tuple[str, ...]]:
+        tried, floors = self._tried(), set(self._rearrangement.scene.parents.values())
+        barred = {"open", "close", *("grab" for *_, relation in self._triplets if relation == "holds")}
+        for verb, name, *place in super()._candidates():
+            if verb not in barred and name not in tried and floors.isdisjoint(place):
+                yield verb, name, *place

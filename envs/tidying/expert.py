@@ -19,6 +19,9 @@ def _wishes(rearrangement: Rearrangement, triplets: Sequence[Triplet]) -> list[s
     held = [b for _, b, relation in triplets if relation == "holds"]
     shut = {a for a, state, _ in triplets if state == "closed"}
     pending = [(item, target) for item, target in rearrangement.goals if parents.get(item) != target]
+    if rearrangement.rule:  # an item that has left the floor has had its try
+        floor = rearrangement.scene.parents
+        pending = [(item, target) for item, target in pending if parents.get(item) in (None, floor[item])]
     if not pending:
         return []
 

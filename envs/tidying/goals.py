@@ -19,11 +19,13 @@ _Offer = tuple[Scene, tuple[Goal, ...]]
 
 @dataclass(frozen=True)
 class Rearrangement:
-    """The source of a task."""
+    """The source of a task: where which items of a scene must go."""
 
     scene: Scene
     goals: tuple[Goal, ...]
     start_room: str
+    rule: str = ""
+    """The instruction of a sorting task, in which each item gets one try. Any other task spells its goals."""
 
 
 def deal_goals(scenes: Sequence[Scene], goals_each: int, train_tasks: int) -> dict[str, list[Rearrangement]]:

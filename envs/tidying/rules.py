@@ -9,7 +9,7 @@ furniture close. So the character's `place` is that piece, and it can use only t
 
 import numpy as np
 
-from verbgym.envs.text.kernels import PLAYING, WON, Rules, World, find, rule, write
+from verbgym.envs.text.kernels import LOST, PLAYING, WON, Rules, World, find, rule, write
 
 # fmt: off
 RELATIONS = ("inside", "on", "facing", "close", "holds", "is")
@@ -17,11 +17,12 @@ SYMBOLS = ("", "character", *RELATIONS, "open", "closed", "grab", "putback", "pu
 INSIDE, ON, FACING, CLOSE, HOLDS, IS, OPEN, CLOSED, GRAB, PUTBACK, PUTIN, WALK = range(2, len(SYMBOLS))
 
 # A thing's traits are bits. NEAR is a `close` edge with the character; CARRIED is an item that was walked
-# with, which cost it its `facing` edges; the last three are the parts of a goal's reward that were paid.
+# with, which cost it its `facing` edges; the next three are the parts of a goal's reward that were paid.
+# In a sorting task, the character is a SORTER, and an item that has had its one try is STUCK.
 TRAITS = ("room", "container", "surface", "item", "screen", "gaze", "shut", "near", "carried",
-          "reached", "grabbed", "placed")
-ROOM, CONTAINER, SURFACE, ITEM, SCREEN, GAZE, SHUT, NEAR, CARRIED, REACHED, GRABBED, PLACED = (
-    1 << bit for bit in range(len(TRAITS)))
+          "reached", "grabbed", "placed", "sorter", "floor", "stuck")
+(ROOM, CONTAINER, SURFACE, ITEM, SCREEN, GAZE, SHUT, NEAR, CARRIED, REACHED, GRABBED, PLACED,
+ SORTER, FLOOR, STUCK) = (1 << bit for bit in range(len(TRAITS)))
 # fmt: on
 WALKABLE = ROOM | CONTAINER | SURFACE | ITEM
 
@@ -88,7 +89,12 @@ def list_actions(world: World, rows: np.ndarray) -> int:
     n = 0
     if place != NOWHERE:
         name, traits = world[place]["name"], world[place]["traits"]
-        if not traits & SHUT:
+        if world[CHARACTER]["traits"] & SORTER:  # it carries one item at a time, from the floor to a target
+            if traits & FLOOR and not held:
+                n = offer_items(world, rows, n, GRAB, place, 0)
+            elif held and not traits & FLOOR:
+                n = offer_items(world, rows, n, PUTIN if traits & CONTAINER else PUTBACK, CHARACTER, name)
+        elif not traits & SHUT:
             if traits & CONTAINER:
                 n = write(rows, n, CLOSE, name, 0)
             if held < HANDS:
@@ -98,7 +104,8 @@ def list_actions(world: World, rows: np.ndarray) -> int:
         elif held < HANDS:
             n = write(rows, n, OPEN, name, 0)
     for i in range(len(world)):
-        if world[i]["traits"] & WALKABLE and world[i]["place"] != CHARACTER:
+        own = world[i]["traits"]
+        if own & WALKABLE and not own & STUCK and world[i]["place"] != CHARACTER:
             n = write(rows, n, WALK, world[i]["name"], 0)
     return n
 
@@ -145,6 +152,19 @@ def judge(world: World) -> tuple[int, int]:
 
 
 @rule
+def judge_try(world: World, item: np.void) -> tuple[int, int]:
+    """Fix an item where it was put. The last one ends the task, which is won if all are right."""
+    item["traits"] |= STUCK
+    gain, outcome = int(item["place"] == item["target"]), WON
+    for i in range(len(world)):
+        if world[i]["traits"] & (ITEM | STUCK) == ITEM:
+            return gain, PLAYING
+        if world[i]["traits"] & ITEM and world[i]["place"] != world[i]["target"]:
+            outcome = LOST
+    return gain, outcome
+
+
+@rule
 def play(world: World, action: np.ndarray) -> tuple[int, int]:
     verb, i = action[0], find(world, action[1])
     character, thing = world[CHARACTER], world[i]
@@ -159,6 +179,8 @@ def play(world: World, action: np.ndarray) -> tuple[int, int]:
         character["held"] -= 1
     else:
         thing["traits"] ^= SHUT
+    if character["traits"] & SORTER:
+        return judge_try(world, thing) if verb in (PUTIN, PUTBACK) else (0, PLAYING)
     return judge(world)
 
 

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from verbgym.envs.text.tasks import Task, TaskSet, content_key, pack_splits
-from verbgym.envs.text.vocabulary import FULL_STOP, Vocabulary
+from verbgym.envs.text.vocabulary import FULL_STOP, Vocabulary, split_symbols
 from verbgym.envs.tidying import rules
-from verbgym.envs.tidying.goals import Goal, Rearrangement, scene_key
+from verbgym.envs.tidying.goals import Rearrangement, scene_key
 from verbgym.envs.tidying.scene import CHARACTER, Scene
 
 _BITS = {trait: 1 << bit for bit, trait in enumerate(rules.TRAITS)}
@@ -19,12 +19,16 @@ def pack_rearrangements(
     scenes: Sequence[Scene], splits: Mapping[str, Sequence[Rearrangement]], absent: Mapping[str, str]
 ) -> dict[str, TaskSet]:
     """Turn the goals of each split into tasks with one vocabulary. `absent` is that of `pack_splits`."""
-    names = [name for scene in scenes for name in scene.roles]
-    vocabulary = Vocabulary.build([*rules.SYMBOLS, "put", "into", "/", FULL_STOP], names, rules.RELATIONS)
+    texts = {split: [_instruction(one) for one in own] for split, own in splits.items()}
+    symbols = {name for scene in scenes for name in scene.roles}
+    symbols |= {symbol for own in texts.values() for text in own for symbol in text}
+    vocabulary = Vocabulary.build([*rules.SYMBOLS, "put", "into", "/", FULL_STOP], symbols, rules.RELATIONS)
     layouts = {scene.origin: _Layout(scene, vocabulary) for scene in scenes}
     tasks = {
-        split: [layouts[rearrangement.scene.origin].task(rearrangement) for rearrangement in rearrangements]
-        for split, rearrangements in splits.items()
+        split: [
+            layouts[one.scene.origin].task(one, text) for one, text in zip(own, texts[split], strict=True)
+        ]
+        for split, own in splits.items()
     }
     return pack_splits(tasks, vocabulary, absent=absent)
 
@@ -48,18 +52,23 @@ class _Layout:
         place = self.index[scene.parents[name]] if name in scene.parents else rules.NOWHERE
         return traits, self.ids[name], self.ids[scene.rooms.get(name, name)], place, rules.NOWHERE, 0
 
-    def task(self, rearrangement: Rearrangement) -> Task:
-        start = self.world.copy()
+    def task(self, rearrangement: Rearrangement, instruction: Sequence[str]) -> Task:
+        start, goals = self.world.copy(), rearrangement.goals
         start["room"][rules.CHARACTER] = self.ids[rearrangement.start_room]
-        for item, target in rearrangement.goals:
+        for item, target in goals:
             start["target"][self.index[item]] = self.index[target]
-        goals = rearrangement.goals
-        key = f"{self.key}/{content_key(sorted(goals))}"
-        return Task(start, _instruction(goals), _GOAL_POINTS * len(goals), *self.bounds, rearrangement, key)
+        if rearrangement.rule:
+            start["traits"][rules.CHARACTER] |= rules.SORTER
+            start["traits"][self.index[self.scene.parents[item]]] |= rules.FLOOR
+        points = len(goals) * (1 if rearrangement.rule else _GOAL_POINTS)
+        key = f"{self.key}/{content_key(sorted(goals), rearrangement.rule)}"
+        return Task(start, instruction, points, *self.bounds, rearrangement, key)
 
 
-def _instruction(goals: Sequence[Goal]) -> list[str]:
-    sentences = [["put", item, "into", "/", "on", target, FULL_STOP] for item, target in goals]
+def _instruction(rearrangement: Rearrangement) -> list[str]:
+    if rearrangement.rule:
+        return split_symbols(rearrangement.rule, rearrangement.scene.rooms)
+    sentences = [["put", item, "into", "/", "on", target, FULL_STOP] for item, target in rearrangement.goals]
     return [symbol for sentence in sentences for symbol in sentence][:-1]
 
 
