@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from verbgym.envs.text.floor_plan import FloorPlan
 from verbgym.envs.text.sight import UNEXPLORED
+from verbgym.envs.text.vocabulary import split_symbols
 
 Box = tuple[int, int, int, int]  # left, top, right, bottom, in pixels
 
@@ -53,7 +54,7 @@ def render_image(instruction: str, score: str, now: FloorPlan, first: FloorPlan)
 
 def _chip(name: str, plan: FloorPlan, instruction: str, fill: str) -> Chip:
     states = ", ".join(plan.states[name])
-    named = f" {name} " in f" {instruction.replace('.', ' ')} "
+    named = name in split_symbols(instruction, [name])
     tied = any(name in things for things in plan.ties.values())
     text = f"{name} ({states})" if states else name
     return Chip(text, NAMED if named else fill, INK, ACTIVE if tied else None)

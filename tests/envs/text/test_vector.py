@@ -59,9 +59,17 @@ def assert_same_episodes(ours, theirs, steps):
     assert endings.all()
 
 
+def short_limit(env_id):
+    """A step limit within which some episodes end and some do not."""
+    return 18 if gym.spec(env_id).max_episode_steps == 50 else 38
+
+
 @pytest.mark.parametrize("mode", AutoresetMode)
 def test_it_plays_as_sync_vector_env(env_id, mode):
-    options = {"max_episode_steps": 18, "reward": "sparse" if mode is AutoresetMode.DISABLED else "dense"}
+    options = {
+        "max_episode_steps": short_limit(env_id),
+        "reward": "sparse" if mode is AutoresetMode.DISABLED else "dense",
+    }
     ours = gym.make_vec(env_id, SIZE, autoreset_mode=mode, **options)
     theirs = gym.make_vec(env_id, SIZE, "sync", {"autoreset_mode": mode}, **options)
     for name in ("observation_space", "action_space", "single_observation_space", "single_action_space"):
@@ -73,17 +81,18 @@ def test_it_plays_as_sync_vector_env(env_id, mode):
 
 
 def test_it_plays_as_async_vector_env(env_id):
-    ours, theirs = (gym.make_vec(env_id, SIZE, mode, max_episode_steps=18) for mode in (None, "async"))
+    ours, theirs = (
+        gym.make_vec(env_id, SIZE, mode, max_episode_steps=short_limit(env_id)) for mode in (None, "async")
+    )
     try:
-        assert_same_episodes(ours, theirs, 60)
+        assert_same_episodes(ours, theirs, 4 * short_limit(env_id))
     finally:
         theirs.close()
 
 
 def test_the_step_limit_is_exact(env_id):
-    envs = gym.make_vec(env_id, 2)
+    envs, limit = gym.make_vec(env_id, 2), gym.spec(env_id).max_episode_steps
     envs.reset(seed=0)
-    limit = gym.spec(env_id).max_episode_steps
     truncated = [
         envs.step(["restart", envs.single_action_space.n - 1])[3].all() for _ in range(2 * limit + 1)
     ]
