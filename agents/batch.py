@@ -89,20 +89,26 @@ class Batch:
 
     def pad(self, values: Tensor, fill: float = 0.0) -> Tensor:
         """Lay out one value for each action as (B, the most actions), in the env's order."""
-        slots = torch.as_tensor(self._slots, device=values.device)
-        return values.new_full((self._mask.size,), fill).index_copy(0, slots, values).view(len(self), -1)
+        slots = torch.as_tensor(np.flatnonzero(self.mask), device=values.device)
+        return values.new_full((self.mask.size,), fill).index_copy(0, slots, values).view(len(self), -1)
 
-    def mask(self, device: torch.device | str) -> Tensor:
-        """(B, the most actions): where `pad` puts values."""
-        return torch.as_tensor(self._mask, device=device)
+    def grid(self, values: np.ndarray) -> np.ndarray:
+        """The same for an array, with 0 where there is no action."""
+        grid = np.zeros(self.mask.shape, values.dtype)
+        grid[self.mask] = values
+        return grid
 
     @cached_property
-    def _mask(self) -> np.ndarray:
+    def mask(self) -> np.ndarray:
+        """(B, the most actions): where there is an action."""
         return np.arange(self.action_counts.max()) < self.action_counts[:, None]
 
-    @cached_property
-    def _slots(self) -> np.ndarray:
-        return np.flatnonzero(self._mask)
+
+def distinct(states: Sequence[State]) -> tuple[Batch, np.ndarray]:
+    """Return a batch of each state once, and the row in it of each of `states`."""
+    rows: dict[State, int] = {}
+    places = np.array([rows.setdefault(state, len(rows)) for state in states])
+    return Batch.from_states(list(rows)), places
 
 
 class Phrasebook(dict[bytes, int]):

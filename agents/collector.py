@@ -7,7 +7,8 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from verbgym.agents.protocol import Agent, select, takes_info
+from verbgym.agents.protocol import Agent, Tree, batch_of_one, takes_info
+from verbgym.envs.snapshots import from_format_1, restore_envs, save_envs
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class Step:
     info: dict[str, Any]
     actions: Any
     rewards: np.ndarray
+    own_rewards: np.ndarray
+    """The rewards without any shaping."""
     terminated: np.ndarray
     truncated: np.ndarray
     next_obs: Any
@@ -44,15 +47,24 @@ class Step:
 
 
 class Collector:
-    """Steps a single env, or a vector env that resets on the step after an ending, and keeps the score."""
+    """Steps a single env, or a vector env that resets on the step after an ending, and keeps the score.
 
-    def __init__(self, envs: Any, seed: int | None, options: dict[str, Any] | None = None) -> None:
+    Args:
+        seed: With `options`, the arguments of the first reset.
+        resumable: Whether `state_dict` will be called. If the envs or their wrappers cannot be saved, the
+            collector then keeps every action, and resumes by playing them all again.
+    """
+
+    def __init__(
+        self, envs: Any, seed: int | None, options: dict[str, Any] | None = None, resumable: bool = False
+    ) -> None:
         self.envs = _BatchOfOne(envs) if isinstance(envs, gym.Env) else envs
         self.obs, self.info = self.envs.reset(seed=seed, options=options)
         count = self.envs.num_envs
         self.returns, self.lengths = np.zeros(count), np.zeros(count, np.int64)
         self.ended = np.zeros(count, bool)
         """The envs whose next step is a reset, and ignores its action."""
+        self._actions: list[np.ndarray] | None = [] if resumable and save_envs(envs) is None else None
 
     def ask(self, agent: Agent, deterministic: bool = False, wanted: np.ndarray | bool = True) -> Any:
         """Tell the agent where an episode begins, and return its actions for the `wanted` envs."""
@@ -66,7 +78,9 @@ class Collector:
         """Take one action, an index or a command's text, in each env."""
         obs, info, moved = self.obs, self.info, ~self.ended & wanted
         self.obs, rewards, terminated, truncated, self.info = self.envs.step(actions)
-        paid = self.info.get("env_reward", rewards)  # without any shaping
+        if self._actions is not None:
+            self._actions.append(np.array(actions, np.int32))
+        paid = np.asarray(self.info.get("env_reward", rewards))
         self.returns = (self.returns + paid) * moved
         self.lengths = (self.lengths + 1) * moved
         self.ended = terminated | truncated
@@ -74,7 +88,32 @@ class Collector:
             self._outcome(i, terminated[i] and paid[i] == self.returns[i] > 0)
             for i in np.flatnonzero(self.ended & moved).tolist()
         ]
-        return Step(obs, info, actions, rewards, terminated, truncated, self.obs, self.info, moved, outcomes)
+        return Step(
+            obs, info, actions, rewards, paid, terminated, truncated, self.obs, self.info, moved, outcomes
+        )
+
+    def state_dict(self) -> Tree:
+        if self._actions is not None:
+            return {"actions": np.array(self._actions)}
+        return {
+            "envs": save_envs(self.envs),
+            "returns": self.returns,
+            "lengths": self.lengths,
+            "ended": self.ended,
+        }
+
+    def load_state_dict(self, state: Tree) -> None:
+        """Continue from a state. The collector must be new, and have the seed of the one that was saved."""
+        for actions in state.get("actions", ()):
+            self.step(actions.astype(np.int64))
+        if "envs" in state:
+            self.obs, self.info = restore_envs(self.envs, state["envs"])
+            self.returns, self.lengths, self.ended = state["returns"], state["lengths"], state["ended"]
+
+    def load_format_1(self, envs: Tree, shaping: Tree | None = None, ended: Any = False) -> None:
+        """Continue from the states of the envs that a checkpoint of format 1 holds."""
+        self.obs, self.info = restore_envs(self.envs, from_format_1(self.envs, envs, shaping))
+        self.ended |= ended
 
     def _outcome(self, env: int, paid_only_at_the_end: bool) -> Outcome:
         def told(key: str, default: Any) -> Any:
@@ -131,8 +170,4 @@ class _BatchOfOne:
 
     @staticmethod
     def _batched(obs: Any, info: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-        def rows(value: Any) -> Any:
-            return select(value, None) if isinstance(value, np.ndarray | np.generic) else [value]
-
-        batch = {key: rows(value) for key, value in obs.items()} if isinstance(obs, dict) else rows(obs)
-        return batch, {key: [value] for key, value in info.items()}
+        return batch_of_one(obs), {key: [value] for key, value in info.items()}

@@ -1,31 +1,28 @@
-"""GATA (Adhikari et al., 2020): double DQN."""
+"""GATA (Adhikari et al., 2020): deep Q-learning over a knowledge graph."""
 
-import math
+from typing import ClassVar
 
-from torch import Tensor
+from verbgym.agents.networks import make_network
+from verbgym.agents.offpolicy.policies import Critic, QPolicy
+from verbgym.agents.offpolicy.settings import GataSettings
+from verbgym.agents.offpolicy.trainer import QTrainer
+from verbgym.agents.policy import TorchAgent, seeded
+from verbgym.agents.protocol import MakeEnvs
 
-from verbgym.agents.batch import Batch
-from verbgym.agents.offpolicy.learner import Judgement, Learner, Metrics
-from verbgym.agents.offpolicy.replay import Sample
+
+def make_critic(agent: TorchAgent) -> Critic:
+    """Build the critic that an agent's settings describe, with first weights from its seed."""
+    with seeded(agent.rng):
+        return Critic(make_network(agent.settings.architecture, agent.vocabulary))
 
 
-class Gata(Learner):
-    def rank(self, batch: Batch, q: Tensor) -> Tensor:
-        """(B, A): what the greedy choice maximises, when acting and in targets."""
-        return batch.pad(q, -math.inf)
+class Gata(TorchAgent):
+    """Learns a Q value for each available action from prioritised n-step replay, and takes the best."""
 
-    def preferences(self, batch: Batch) -> Tensor:
-        return self.rank(batch, self.critic.judge(batch).q)
+    settings_type: ClassVar[type[GataSettings]] = GataSettings
 
-    def columns(self, batch: Batch) -> dict[str, Tensor]:
-        columns = super().columns(batch)
-        return {"q": columns["q"]} if columns["preference"].equal(columns["q"]) else columns
+    def make_policy(self) -> QPolicy:
+        return QPolicy(make_critic(self), self.device)
 
-    def next_values(self, batch: Batch, online: Judgement, target_q: Tensor) -> Tensor:
-        best = self.rank(batch, online.q).argmax(dim=1, keepdim=True)
-        return batch.pad(target_q).gather(1, best).squeeze(1)
-
-    def update(self, sample: Sample) -> tuple[Tensor, Metrics]:
-        targets = self.td_targets(sample)
-        taken = self.critic.judge(sample.states.only(sample.actions), self.rng)
-        return self.update_critic(sample, taken.q, targets)
+    def start_training(self, make_envs: MakeEnvs) -> None:
+        self.trainer = QTrainer(self, make_envs)

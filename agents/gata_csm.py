@@ -1,27 +1,33 @@
 """GATA-CSM (Shi et al., 2023): truncation by an LM that is tuned on the best episodes so far."""
 
 import heapq
+from typing import Any
 
 import numpy as np
-from torch.nn import functional
+from torch import Tensor
 
 from verbgym.agents.batch import Batch
-from verbgym.agents.gata_trufll import GataTrufLL
+from verbgym.agents.gata import Gata, make_critic
+from verbgym.agents.gata_trufll import TruncatedPolicy
 from verbgym.agents.offpolicy.episodes import Episode
-from verbgym.agents.offpolicy.learner import Metrics
+from verbgym.agents.offpolicy.settings import CsmSettings
+from verbgym.agents.offpolicy.trainer import QTrainer
+from verbgym.agents.policy import Inputs, seeded
 from verbgym.agents.prior.adaptation import Adaptation
 from verbgym.agents.prior.scorer import Scorer
 from verbgym.agents.protocol import MakeEnvs, Tree
-from verbgym.agents.settings import CsmSettings
+from verbgym.agents.transfer import to_device
 from verbgym.wrappers.language_model import LanguageModel
 
 
 class BestEpisodes:
-    """A heap of the episodes with the most reward.
+    """A heap of the episodes with the most reward, which teaches the actions that were taken in them.
 
     Among equals it keeps the newer. The shorter would all be of the easiest games, and the LM would learn to
     mask what the others need.
     """
+
+    name = "best"
 
     def __init__(self, size: int) -> None:
         self.size, self.seen = size, 0
@@ -33,13 +39,14 @@ class BestEpisodes:
         if len(self.heap) > self.size:
             heapq.heappop(self.heap)
 
-    def sample(self, size: int, rng: np.random.Generator) -> tuple[Batch, np.ndarray]:
-        """States, and the actions taken in them."""
+    def sample(self, size: int, rng: np.random.Generator, policy: Any) -> tuple[Inputs, Tensor]:
         steps = [
             step for *_, episode in self.heap for step in zip(episode.states, episode.actions, strict=False)
         ]
         states, actions = zip(*(steps[i] for i in rng.integers(len(steps), size=size)), strict=True)
-        return Batch.from_states(states), np.array(actions)
+        batch = Batch.from_states(states)
+        taken = np.eye(batch.mask.shape[1], dtype=np.float32)[list(actions)]
+        return to_device((Inputs(batch.mask, texts=policy.scorer.index(batch)), taken), policy.device)
 
     def state_dict(self) -> Tree:
         return {"seen": self.seen, "heap": [[*rank, episode.to_tree()] for *rank, episode in self.heap]}
@@ -51,37 +58,25 @@ class BestEpisodes:
         heapq.heapify(self.heap)
 
 
-class GataCsm(GataTrufLL):
+class GataCsm(Gata):
+    """GATA among the actions that a language model scores high. That model learns from the best episodes."""
+
     settings_type = CsmSettings
 
-    def make_scorer(self, lm: LanguageModel) -> Scorer:
-        with self.seeded():
-            scorer = Scorer(lm, self.vocabulary, self.settings.adapt)
-        self.model["lm"] = scorer.target  # the copy that masks
-        return scorer
+    def make_policy(self) -> TruncatedPolicy:
+        settings, critic = self.settings, make_critic(self)
+        lm = LanguageModel(settings.language.lm, self.device)
+        with seeded(self.rng):
+            scorer = Scorer(lm, self.vocabulary, settings.adaptation.adapt)
+        policy = TruncatedPolicy(critic, scorer, settings.truncation, self.device)
+        policy.lm = scorer.target  # the copy that masks is part of the weights
+        return policy
 
     def set_weights(self, weights: Tree) -> None:
         super().set_weights(weights)
-        self.scorer.set_weights(self.scorer.target.state_dict())
+        self.policy.scorer.set_weights(self.policy.lm.state_dict())
 
     def start_training(self, make_envs: MakeEnvs) -> None:
-        super().start_training(make_envs)
-        self.best = BestEpisodes(self.settings.heap_size)
-        self.adaptation = Adaptation(self.scorer, self.settings)
-        self.parts |= {"best": self.best, "adaptation": self.adaptation}
-
-    def remember(self, episode: Episode) -> None:
-        super().remember(episode)
-        self.best.add(episode)
-
-    def learn(self, progress: float) -> Metrics:
-        metrics = super().learn(progress)
-        for _ in range(self.due(self.settings.prior_updates)):
-            batch, actions = self.best.sample(self.settings.batch_size, self.rng)
-            taken = functional.one_hot(self.tensor(actions), int(batch.action_counts.max()))
-            metrics["prior_loss"] = self.adaptation.update(batch, taken)
-        return metrics
-
-    def copy_targets(self) -> None:
-        super().copy_targets()
-        self.adaptation.copy_target()
+        adaptation = Adaptation(self.policy.scorer, BestEpisodes(self.settings.heap_size), self.settings)
+        self.trainer = QTrainer(self, make_envs, adaptation)
+        self.trainer.parts["scorer"] = self.policy.scorer

@@ -1,30 +1,44 @@
 """GATA-SayCan (Ahn et al., 2022): a trained GATA that acts on Q times the LM score."""
 
-import math
-from dataclasses import fields
 from typing import Any
 
+import numpy as np
 from torch import Tensor
 
 from verbgym.agents.batch import Batch
-from verbgym.agents.gata import Gata
+from verbgym.agents.gata import Gata, make_critic
+from verbgym.agents.offpolicy.policies import Critic, Estimates, QPolicy
+from verbgym.agents.offpolicy.settings import SayCanSettings
+from verbgym.agents.policy import Inputs
 from verbgym.agents.prior.scorer import Scorer
 from verbgym.agents.protocol import MakeEnvs
 from verbgym.agents.runs.folder import RunFolder
-from verbgym.agents.settings import NetworkSettings, SayCanSettings, Settings
 from verbgym.envs.errors import InputError
 from verbgym.wrappers.language_model import LanguageModel
 
 
+class SayCanPolicy(QPolicy):
+    """Prefers the action with the highest product of Q value and LM score."""
+
+    def __init__(self, critic: Critic, scorer: Scorer, device: str) -> None:
+        super().__init__(critic, device)
+        self.scorer = scorer
+
+    def index(self, batch: Batch, rng: np.random.Generator | None = None) -> Inputs:
+        return super().index(batch, rng)._replace(texts=self.scorer.index(batch))
+
+    def rank(self, inputs: Inputs, estimates: Estimates) -> Tensor:
+        return inputs.masked(estimates.q * self.scorer.target_scores(inputs.texts))
+
+
 class GataSayCan(Gata):
-    """While it trains, and when its weights are chosen, it is plain GATA."""
+    """Acts on Q times the LM score. While it trains, and when its weights are chosen, it is plain GATA."""
 
     settings_type = SayCanSettings
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.scorer = Scorer(LanguageModel(self.settings.lm, self.device), self.vocabulary)
-        self.training = False
+    def make_policy(self) -> QPolicy:
+        scorer = Scorer(LanguageModel(self.settings.language.lm, self.device), self.vocabulary)
+        return SayCanPolicy(make_critic(self), scorer, self.device)
 
     @property
     def learns(self) -> bool:
@@ -32,15 +46,10 @@ class GataSayCan(Gata):
 
     def start_training(self, make_envs: MakeEnvs) -> None:
         if self.learns:
-            self.training = True
+            self.policy = QPolicy(self.policy.critic, self.device)
             super().start_training(make_envs)
         else:
             self._take_weights(RunFolder(self.settings.base))
-
-    def preferences(self, batch: Batch) -> Tensor:
-        if self.training:
-            return super().preferences(batch)
-        return batch.pad(self.critic.judge(batch).q * self.scorer.target_scores(batch), -math.inf)
 
     def final_metrics(self) -> dict[str, Any]:
         """Say that the validations were of plain GATA, so that a report draws no curve from them."""
@@ -55,7 +64,7 @@ class GataSayCan(Gata):
         same_tasks = config.env.endswith(spec.id) and all(config.env_options.get(k) == own[k] for k in own)
         if not same_tasks or config.seed != self.seed:
             raise InputError(f"the base {base.path} was trained on other tasks or with another seed")
-        for setting in fields(NetworkSettings)[len(fields(Settings)) :]:
-            if (value := config.settings.get(setting.name)) != getattr(self.settings, setting.name):
-                raise InputError(f"the base {base.path} has {setting.name} {value}; give this run the same")
+        for name, wanted in self.settings.architecture.flat().items():
+            if (value := config.settings.get(name)) != wanted:
+                raise InputError(f"the base {base.path} has {name} {value}; give this run the same")
         self.set_weights(base.read_weights())

@@ -2,76 +2,72 @@
 
 from collections import deque
 
+import numpy as np
 import torch
+from torch import Tensor
 
 from verbgym.agents.batch import Batch, State
-from verbgym.agents.gata_kl import GataKl
+from verbgym.agents.gata_kl import ActorCriticTrainer, ActorPolicy, GataKl
 from verbgym.agents.offpolicy.episodes import Episode, pack_states, unpack_states
-from verbgym.agents.offpolicy.learner import Metrics
+from verbgym.agents.offpolicy.settings import MipoSettings
+from verbgym.agents.policy import Inputs, seeded
 from verbgym.agents.prior.adaptation import Adaptation
 from verbgym.agents.prior.scorer import Scorer
 from verbgym.agents.protocol import MakeEnvs, Tree
-from verbgym.agents.settings import MipoSettings
+from verbgym.agents.transfer import to_device
 from verbgym.wrappers.language_model import LanguageModel
 
 
-class RecentStates(deque[State]):
-    """Stands for the states that the current policy visits."""
+class RecentStates:
+    """Stands for the states that the current policy visits, and teaches that policy's probabilities."""
+
+    name = "recent"
+
+    def __init__(self, size: int, scorer: Scorer) -> None:
+        self.states, self.scorer = deque[State](maxlen=size), scorer
+
+    def add(self, episode: Episode) -> None:
+        self.states.extend(episode.states[:-1])
+
+    @torch.no_grad()
+    def sample(self, size: int, rng: np.random.Generator, policy: ActorPolicy) -> tuple[Inputs, Tensor]:
+        batch = Batch.from_states([self.states[i] for i in rng.integers(len(self.states), size=size)])
+        inputs = to_device(policy.index(batch)._replace(texts=self.scorer.index(batch)), policy.device)
+        return inputs, policy.distribution(inputs, policy(inputs)).probs
 
     def state_dict(self) -> Tree:
-        return pack_states(self)
+        return pack_states(self.states)
 
     def load_state_dict(self, state: Tree) -> None:
-        self.clear()
-        self.extend(unpack_states(state))
+        self.states = deque(unpack_states(state), self.states.maxlen)
 
 
 class Mipo(GataKl):
-    settings_type = MipoSettings
+    """`gata-kl` whose language model is trained toward the policy, on the states visited lately."""
 
-    stored_prior: Tree | None = None
-    """What the LM had learnt when the weights were saved. It waits here until something loads the LM."""
+    settings_type = MipoSettings
+    prior_weights: Tree | None = None
+    """What the language model has learnt. Once that is loaded, these are its target's own tensors."""
 
     def make_scorer(self, lm: LanguageModel) -> Scorer:
-        with self.seeded():
-            scorer = Scorer(lm, self.vocabulary, self.settings.adapt)
-        if self.stored_prior:
-            scorer.set_weights(self.stored_prior)
+        with seeded(self.rng):
+            scorer = Scorer(lm, self.vocabulary, self.settings.adaptation.adapt)
+        if self.prior_weights:
+            scorer.set_weights(self.prior_weights)
+        self.prior_weights = scorer.target.state_dict()
         return scorer
 
+    def start_training(self, make_envs: MakeEnvs) -> None:
+        scorer = self.load_scorer()
+        adaptation = Adaptation(scorer, RecentStates(self.settings.recent_size, scorer), self.settings)
+        self.trainer = ActorCriticTrainer(self, make_envs, adaptation)
+
     def get_weights(self) -> Tree:
-        prior = self.scorer.target.state_dict() if "scorer" in vars(self) else self.stored_prior
-        return {"model": super().get_weights(), "prior": prior}
+        return {"model": super().get_weights(), "prior": self.prior_weights}
 
     def set_weights(self, weights: Tree) -> None:
         super().set_weights(weights["model"])
-        self.stored_prior = weights["prior"]
-        if "scorer" in vars(self):
+        if self.scorer:
             self.scorer.set_weights(weights["prior"])
-
-    def start_training(self, make_envs: MakeEnvs) -> None:
-        super().start_training(make_envs)
-        self.recent = RecentStates(maxlen=self.settings.recent_size)
-        self.adaptation = Adaptation(self.scorer, self.settings)
-        self.parts |= {"recent": self.recent, "adaptation": self.adaptation}
-
-    def remember(self, episode: Episode) -> None:
-        super().remember(episode)
-        self.recent.extend(episode.states[:-1])
-
-    def learn(self, progress: float) -> Metrics:
-        metrics = super().learn(progress)
-        for _ in range(self.due(self.settings.prior_updates)):
-            metrics |= self.update_prior()
-        return metrics
-
-    def update_prior(self) -> Metrics:
-        drawn = self.rng.integers(len(self.recent), size=self.settings.batch_size)
-        batch = Batch.from_states([self.recent[i] for i in drawn])
-        with torch.no_grad():
-            policy = self.policy(batch, self.critic.judge(batch))
-        return {"prior_loss": self.adaptation.update(batch, policy.probs)}
-
-    def copy_targets(self) -> None:
-        super().copy_targets()
-        self.adaptation.copy_target()
+        else:
+            self.prior_weights = weights["prior"]

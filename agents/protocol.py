@@ -133,6 +133,13 @@ def select(obs: Any, index: Any) -> Any:
     return {key: select(value, index) for key, value in obs.items()} if isinstance(obs, dict) else obs[index]
 
 
+def batch_of_one(obs: Any) -> Any:
+    """Give a single env's observation the form of a vector env's."""
+    if isinstance(obs, dict):
+        return {key: batch_of_one(value) for key, value in obs.items()}
+    return np.asarray(obs)[None] if isinstance(obs, np.ndarray | np.generic | int | float) else [obs]
+
+
 @cache
 def takes_info(method: Callable[..., Any]) -> bool:
     """Whether an agent's method asks for the env's `info`."""

@@ -1,19 +1,10 @@
-"""GATA: double DQN with prioritised n-step replay."""
+"""GATA: deep Q-learning with prioritised n-step replay."""
 
-from verbgym.agents.settings import LearnerSettings
+from verbgym.agents.offpolicy.settings import GataSettings
 from verbgym.benchmarks.harness.catalog import Benchmark
-from verbgym.benchmarks.harness.presets import fast_network, paper_learner
+from verbgym.benchmarks.harness.presets import presets
 
-
-def fast(env: str) -> LearnerSettings:
-    return LearnerSettings(**fast_network(env))
-
-
-def paper(env: str) -> LearnerSettings:
-    return LearnerSettings(**paper_learner(env))
-
-
-BENCHMARK = Benchmark("gata", "verbgym.agents.gata:Gata", {"fast": fast, "paper": paper})
+BENCHMARK = Benchmark("gata", "verbgym.agents.gata:Gata", presets(GataSettings(), "off-policy"))
 
 if __name__ == "__main__":
     BENCHMARK.main()

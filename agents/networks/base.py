@@ -4,22 +4,33 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
-import torch
 from torch import Tensor, nn
 
 from verbgym.agents.batch import Batch
+from verbgym.agents.transfer import to_device
 
 
 class Network(nn.Module, ABC):
+    """Gives each available action a vector of `width` numbers, from `network(network.prepare(batch))`."""
+
     width: int
 
     @abstractmethod
-    def prepare(self, batch: Batch, rng: np.random.Generator | None = None) -> Any:
-        """The input of `forward`, which a copy of this network can read too. With `rng`, it may add noise."""
+    def index(self, batch: Batch, rng: np.random.Generator | None = None) -> tuple[Any, np.ndarray]:
+        """Return the arrays that `encode` reads, and each action's row in its output.
+
+        Actions that the network cannot tell apart may share a row. With `rng`, it may add noise.
+        """
 
     @abstractmethod
-    def forward(self, inputs: Any) -> Tensor:
-        """(all actions, width): a vector for each available action, in its observation."""
+    def encode(self, inputs: Any) -> Tensor:
+        """Return (rows, width), from those arrays as tensors."""
 
-    def _tensor(self, array: np.ndarray) -> Tensor:
-        return torch.as_tensor(array, device=next(self.parameters()).device)
+    def prepare(self, batch: Batch, rng: np.random.Generator | None = None) -> Any:
+        """Return the input of `forward`, on the network's device."""
+        return to_device(self.index(batch, rng), next(self.parameters()).device)
+
+    def forward(self, prepared: Any) -> Tensor:
+        """Return (all actions, width): a vector for each available action, in its observation."""
+        inputs, rows = prepared
+        return self.encode(inputs).index_select(0, rows)

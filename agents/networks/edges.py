@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor
+
+from verbgym.envs.jit import kernel
 
 
 def sum_along(values: Tensor, edges: Tensor, size: int) -> Tensor:
@@ -63,28 +64,29 @@ class _Max(torch.autograd.Function):
         return torch.from_numpy(values), torch.from_numpy(gains), None, None
 
 
-@njit(cache=True)
-def _sum(values: np.ndarray, edges: np.ndarray, source: int, target: int, size: int) -> np.ndarray:
+# Unsigned indices need no check for wrapping round, which lets each inner loop be vectorised.
+@kernel(nogil=True)
+def _sum(values: np.ndarray, edges: np.ndarray, start: int, end: int, size: int) -> np.ndarray:
     out = np.zeros((size, values.shape[1]), values.dtype)
-    for edge in edges:
-        row, total = values[edge[source]], out[edge[target]]
-        for c in range(len(row)):
-            total[c] += row[c]
+    for e in range(len(edges)):
+        source, target = np.uintp(edges[e, start]), np.uintp(edges[e, end])
+        for c in range(np.uintp(values.shape[1])):
+            out[target, c] += values[source, c]
     return out
 
 
-@njit(cache=True)
+@kernel(nogil=True)
 def _max(values: np.ndarray, gains: np.ndarray, edges: np.ndarray, size: int) -> np.ndarray:
     out = np.zeros((size, values.shape[1]), values.dtype)
-    for edge in edges:
-        row, largest, gain = values[edge[0]], out[edge[1]], gains[edge[2]]
-        for c in range(len(row)):
-            message = row[c] * gain[c]
-            largest[c] = message if message > largest[c] else largest[c]
+    for e in range(len(edges)):
+        source, target, kind = np.uintp(edges[e, 0]), np.uintp(edges[e, 1]), np.uintp(edges[e, 2])
+        for c in range(np.uintp(values.shape[1])):
+            message = values[source, c] * gains[kind, c]
+            out[target, c] = message if message > out[target, c] else out[target, c]
     return out
 
 
-@njit(cache=True)
+@kernel(nogil=True)
 def _max_gradients(
     values: np.ndarray, gains: np.ndarray, edges: np.ndarray, out: np.ndarray, grad: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -92,7 +94,6 @@ def _max_gradients(
     zero = values.dtype.type(0)
     unclaimed, value_grads, gain_grads = grad.copy(), np.zeros_like(values), np.zeros_like(gains)
     for e in range(len(edges)):
-        # Unsigned indices need no check for wrapping round, which lets the inner loop be vectorised.
         source, target, kind = np.uintp(edges[e, 0]), np.uintp(edges[e, 1]), np.uintp(edges[e, 2])
         for c in range(np.uintp(values.shape[1])):
             value, gain, largest, left = (

@@ -1,9 +1,8 @@
 """GATA's network (Adhikari et al., 2020), over the nodes present and each distinct string once."""
 
 import math
-from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -31,24 +30,24 @@ def _tokenizer() -> Any:
     return spacy.blank("en").tokenizer
 
 
-@dataclass(frozen=True)
-class Phrases:
+class Phrases(NamedTuple):
     """Each distinct string once."""
 
-    words: Tensor  # (distinct, length); -1 pads
-    rows: Tensor  # which of them each instruction or action is
+    words: Any  # (distinct, length); -1 pads
+    rows: Any  # which of them each instruction or action is
 
 
-@dataclass(frozen=True)
-class GataBatch:
+class GataBatch(NamedTuple):
+    """The network's input: arrays at first, and tensors on its device."""
+
     instructions: Phrases
     actions: Phrases
-    owners: Tensor  # (all actions,)
-    names: Tensor  # (distinct symbols,) among the nodes
-    name_words: Tensor  # (distinct symbols, most words); -1 pads
-    nodes: Tensor  # (all nodes,): which of `names` each one has
-    edges: Tensor  # (source node × relations + relation, target node)
-    node_grid: Tensor  # (B, most nodes): each observation's nodes; -1 pads
+    owners: Any  # (all actions,)
+    names: Any  # (distinct symbols,) among the nodes
+    name_words: Any  # (distinct symbols, most words); -1 pads
+    nodes: Any  # (all nodes,): which of `names` each one has
+    edges: Any  # (source node × relations + relation, target node)
+    node_grid: Any  # (B, most nodes): each observation's nodes; -1 pads
 
 
 class GraphLayer(nn.Module):
@@ -106,7 +105,7 @@ class GataNetwork(Network):
         self.text_pool, self.graph_pool = AttentionPool(width), AttentionPool(width)
         self.of_action, self.of_state = nn.Linear(width, width), nn.Linear(2 * width, width, bias=False)
 
-    def prepare(self, batch: Batch, rng: np.random.Generator | None = None) -> GataBatch:
+    def index(self, batch: Batch, rng: np.random.Generator | None = None) -> tuple[GataBatch, np.ndarray]:
         symbols, kinds = len(self.symbol_words), len(self.relation_words)
         observations = np.repeat(np.arange(len(batch)), batch.triplet_counts)
         keys, ends = np.unique(observations[:, None] * symbols + batch.triplets[:, :2], return_inverse=True)
@@ -122,23 +121,21 @@ class GataNetwork(Network):
         return GataBatch(
             instructions=self._phrases(batch.instructions),
             actions=self._phrases(batch.actions),
-            owners=self._tensor(batch.owners),
-            names=self._tensor(names),
-            name_words=self._tensor(self.symbol_words[names]),
-            nodes=self._tensor(nodes),
-            edges=self._tensor(edges),
-            node_grid=self._tensor(_grid(every, np.bincount(keys // symbols))),
-        )
+            owners=batch.owners,
+            names=names,
+            name_words=self.symbol_words[names],
+            nodes=nodes,
+            edges=edges,
+            node_grid=_grid(every, np.bincount(keys // symbols)),
+        ), np.arange(len(batch.actions))
 
     def _phrases(self, rows: np.ndarray) -> Phrases:
         book = Phrasebook()
         numbers = book.number(rows)
         words = self.symbol_words[np.frombuffer(b"".join(book), np.int16)].reshape(len(book), -1)
-        return Phrases(
-            self._tensor(_grid(words[words >= 0], (words >= 0).sum(axis=1))), self._tensor(numbers)
-        )
+        return Phrases(_grid(words[words >= 0], (words >= 0).sum(axis=1)), numbers)
 
-    def forward(self, inputs: GataBatch) -> Tensor:
+    def encode(self, inputs: GataBatch) -> Tensor:
         vectors = self.word_projection(self.words.weight)
         rows, text_mask = inputs.instructions.rows, inputs.instructions.words >= 0
         text = self.text_encoder(_look_up(vectors, inputs.instructions.words), text_mask)

@@ -1,6 +1,6 @@
 """The network of the `fast` presets. It knows no domain: all its links come from `links.py`."""
 
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,22 +11,9 @@ from verbgym.agents.batch import Batch
 from verbgym.agents.networks.base import Network
 from verbgym.agents.networks.edges import max_along, sum_along
 from verbgym.agents.networks.keyed import Keyed
-from verbgym.agents.networks.links import ARGUMENTS, ROLES, find_links, read_vocabulary
+from verbgym.agents.networks.links import ARGUMENTS, ROLES, Links, find_links, read_vocabulary
+from verbgym.agents.networks.sharing import merge_alike
 from verbgym.envs.text.vocabulary import Vocabulary
-
-
-@dataclass(frozen=True)
-class LinkedBatch:
-    """The fields of `Links` on the network's device, and what joins actions to their observations."""
-
-    size: int
-    node_words: Tensor
-    edges: Tensor
-    members: Tensor
-    agents: Tensor
-    action_words: Tensor
-    arguments: Tensor
-    owners: Tensor  # (observation, action)
 
 
 class Round(nn.Module):
@@ -78,22 +65,24 @@ class LinkingNetwork(Network):
         # Without the norm, bootstrapped values can grow without limit.
         self.output = nn.Sequential(nn.Linear(width, width), nn.LayerNorm(width))
 
-    def prepare(self, batch: Batch, rng: np.random.Generator | None = None) -> LinkedBatch:
+    def index(self, batch: Batch, rng: np.random.Generator | None = None) -> tuple[Links, np.ndarray]:
         most_nodes = 2 * len(batch.triplets)
-        # With no noise asked for, only a dropout of 1 hides names.
-        draws = np.full(most_nodes, np.nextafter(1, 0)) if rng is None else rng.random(most_nodes)
-        owners = np.stack([batch.owners, np.arange(len(batch.actions))], axis=1, dtype=np.int32)
-        arrays = *find_links(batch, self.lexicon, draws, self.dropouts), owners
-        return LinkedBatch(len(batch), *map(self._tensor, arrays))
+        noisy = rng is not None and any(0 < share < 1 for share in self.dropouts)
+        # With no noise, only a dropout of 1 hides names.
+        draws = rng.random(most_nodes) if rng and noisy else np.full(most_nodes, np.nextafter(1, 0))
+        links = find_links(batch, self.lexicon, draws, self.dropouts)
+        if self.dropouts[0] == 1:  # without their names, most nodes are like some other
+            return merge_alike(links, self.repeats + 1)
+        return links, np.arange(len(batch.actions))
 
-    def forward(self, inputs: LinkedBatch) -> Tensor:
-        words, actions = self.words.weight.flatten(0, 1), len(inputs.owners)
-        nodes = self.rounds[0](sum_along(words, inputs.node_words, len(inputs.members)), inputs.edges)
+    def encode(self, inputs: Any) -> Tensor:
+        words, (nodes, size, actions) = self.words.weight.flatten(0, 1), inputs.sizes
+        nodes = self.rounds[0](sum_along(words, inputs.node_words, nodes), inputs.edges)
         for _ in range(self.repeats):
             nodes = self.rounds[-1](nodes, inputs.edges)
 
-        agents = sum_along(nodes, inputs.agents, inputs.size)
-        graphs = max_along(nodes, self.pool_gain, inputs.members, inputs.size)
+        agents = sum_along(nodes, inputs.agents, size)
+        graphs = max_along(nodes, self.pool_gain, inputs.members, size)
         situations = self.situation(torch.cat([agents, graphs], dim=1))
         hidden = (
             sum_along(words, inputs.action_words, actions)

@@ -4,10 +4,10 @@ import re
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from verbgym.agents.batch import Batch
 from verbgym.envs.errors import InputError
+from verbgym.envs.jit import kernel
 from verbgym.envs.text.kernels import rule
 from verbgym.envs.text.vocabulary import AGENT, FULL_STOP, PAD, STATE_RELATION, Vocabulary
 
@@ -49,9 +49,11 @@ class Links(NamedTuple):
     agents: np.ndarray  # (the agent's node, observation)
     action_words: np.ndarray  # (word, action)
     arguments: np.ndarray  # (node × ARGUMENTS + which argument, action)
+    owners: np.ndarray  # (observation, action)
+    sizes: tuple[int, int, int]  # how many nodes, observations and actions there are
 
 
-NODE_WORDS, EDGES, MEMBERS, AGENTS, ACTION_WORDS, ARGUMENT_NODES = range(len(Links._fields))
+NODE_WORDS, EDGES, MEMBERS, AGENTS, ACTION_WORDS, ARGUMENT_NODES, OWNERS = range(7)
 
 
 class _Work(NamedTuple):
@@ -103,10 +105,13 @@ def find_links(batch: Batch, lexicon: Lexicon, draws: np.ndarray, dropouts: tupl
         agents=np.empty((len(batch), 2), np.int32),
         action_words=np.empty((actions * (most_words + 2), 2), np.int32),
         arguments=np.empty((actions, 2), np.int32),
+        owners=np.empty((len(batch.actions), 2), np.int32),
+        sizes=(0, 0, 0),
     )
     arrays = batch.instructions, batch.triplets, batch.triplet_counts, batch.actions, batch.action_counts
     counts = _link_batch(*arrays, draws, *dropouts, *lexicon, *room)
-    return Links(*(rows[:count] for rows, count in zip(room, counts, strict=True)))
+    found: list[Any] = [rows[:count] for rows, count in zip(room, counts, strict=False)]
+    return Links._make([*found, (len(found[MEMBERS]), len(batch), len(batch.actions))])
 
 
 @rule
@@ -158,7 +163,10 @@ def _beside(text: np.ndarray, position: int, offset: int) -> int:
 @rule
 def _in_order(work: _Work, text: np.ndarray, first: int, second: int) -> bool:
     """Whether a sentence mentions these two entities one after the other."""
-    if first == PAD or not (work.mentioned[first] and work.mentioned[second]):
+    if (
+        not (work.mentioned[first] and work.mentioned[second])
+        or min(work.nodes[first], work.nodes[second]) < 0
+    ):
         return False
     previous = PAD
     for symbol in text:
@@ -188,7 +196,7 @@ def _link_instruction(work: _Work, text: np.ndarray, graph: np.ndarray) -> None:
             _add_edge(work, work.nodes[previous], node, 0)
         previous = symbol
     for triplet in graph:
-        if _in_order(work, text, triplet[0], triplet[1]):
+        if triplet[2] != work.lexicon.state_relation and _in_order(work, text, triplet[0], triplet[1]):
             _add_words(work, words, NODE_WORDS, triplet[2], PAIR_FIRST, work.nodes[triplet[0]])
             _add_words(work, words, NODE_WORDS, triplet[2], PAIR_SECOND, work.nodes[triplet[1]])
 
@@ -237,7 +245,7 @@ def _link_action(work: _Work, a: int, action: np.ndarray, text: np.ndarray, grap
             previous = entity
 
 
-@njit(cache=True)
+@kernel(nogil=True)
 def _link_batch(
     instructions: np.ndarray,
     triplets: np.ndarray,
@@ -252,7 +260,7 @@ def _link_batch(
     """`fields` are those of `Lexicon` and `Links`, apart: Numba is slow to take in a named tuple."""
     lexicon, links = Lexicon(*fields[:5]), Links(*fields[5:])
     symbols = len(lexicon.kinds)
-    counts, nodes = np.zeros(len(links), np.int64), np.full(symbols, NONE)
+    counts, nodes = np.zeros(OWNERS + 1, np.int64), np.full(symbols, NONE)
     work = _Work(lexicon, links, counts, nodes, np.zeros(symbols, np.int8))
     t = a = 0
     for i, text in enumerate(instructions):
@@ -262,6 +270,7 @@ def _link_batch(
         _link_graph(work, i, graph, draws, (dropout, mention_dropout))
         _link_instruction(work, text, graph)
         for k in range(a, a + action_counts[i]):
+            _add(work, links.owners, OWNERS, i, k)
             _link_action(work, k, actions[k], text, graph)
         t, a = t + len(graph), a + action_counts[i]
         for symbol in text:

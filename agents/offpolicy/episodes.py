@@ -1,13 +1,16 @@
-"""Episodes, and the loop that collects them from a vector env."""
+"""Episodes, as the replay stores them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from verbgym.agents.batch import Batch, State
+from verbgym.agents.collector import Collector
 from verbgym.agents.offpolicy.receipts import Receipts
+from verbgym.agents.policy import env_indices
 from verbgym.agents.protocol import Tree
 
 
@@ -51,57 +54,54 @@ def unpack_states(tree: Tree) -> list[State]:
 
 
 class Rollout:
-    """The env must reset on the step after an ending, so that every final observation is seen."""
+    """Turns the steps of a collector into episodes."""
 
     def __init__(self, envs: Any, seed: int, receipts: Receipts | None = None) -> None:
-        self.envs, self.receipts = envs, receipts
+        self.collector, self.receipts = Collector(envs, seed, resumable=True), receipts
         self.running = [Episode() for _ in range(envs.num_envs)]
-        self._observe(envs.reset(seed=seed)[0])
+        self._observe()
 
     def step(self, actions: np.ndarray, random: np.ndarray) -> tuple[int, list[Episode]]:
         """Return how many envs took a step rather than reset, and the episodes that ended."""
-        obs, rewards, terminated, truncated, info = self.envs.step(actions)
-        moves = zip(self.running, actions.tolist(), random.tolist(), rewards.tolist(), strict=True)
-        steps = 0
-        for episode, action, at_random, reward in moves:
-            if episode.states:
-                episode.actions.append(action)
-                episode.random.append(at_random)
-                episode.rewards.append(reward)
-                if reward > 0 and self.receipts:
-                    episode.receipts += self.receipts.issue(episode.states[-1], action)
-                steps += 1
-        self._observe(obs)
+        step = self.collector.step(env_indices(self.collector.obs, actions))
+        moves = zip(self.running, actions.tolist(), random.tolist(), step.rewards.tolist(), strict=True)
+        for episode, action, at_random, reward in compress(moves, step.moved.tolist()):
+            episode.actions.append(action)
+            episode.random.append(at_random)
+            episode.rewards.append(reward)
+        if self.receipts:
+            for i in np.flatnonzero(step.moved & (step.own_rewards > 0)).tolist():
+                self.running[i].receipts += self.receipts.issue(self.states[i], actions[i])
+        self._observe()
 
         ended = []
-        for i in np.flatnonzero(terminated | truncated).tolist():
-            episode, self.running[i] = self.running[i], Episode()
-            episode.terminated = bool(terminated[i])
-            episode.points, episode.success = float(info["score"][i]), bool(info["is_success"][i])
+        for outcome in step.outcomes:
+            episode, self.running[outcome.env] = self.running[outcome.env], Episode()
+            episode.terminated = bool(step.terminated[outcome.env])
+            episode.points, episode.success = outcome.points, outcome.success
             ended.append(episode)
-        return steps, ended
+        return int(step.moved.sum()), ended
 
-    def _observe(self, obs: Any) -> None:
-        self.states = Batch.from_obs(obs).states()
+    def _observe(self) -> None:
+        self.states: list[State] = Batch.from_obs(self.collector.obs).states()
         for i, episode in enumerate(self.running):
             if self.receipts:
                 self.states[i] = self.receipts.attach(self.states[i], episode.receipts)
             episode.states.append(self.states[i])
 
-    @property
-    def batch(self) -> Batch:
-        """The observations to act on."""
-        return Batch.from_states(self.states)
-
     def state_dict(self) -> Tree:
         running = [episode.to_tree() for episode in self.running]
-        return {
-            "envs": self.envs.unwrapped.get_state(),
-            "states": pack_states(self.states),
-            "running": running,
-        }
+        return {"collector": self.collector.state_dict(), "running": running}
 
     def load_state_dict(self, state: Tree) -> None:
-        self.envs.unwrapped.set_state(state["envs"])
-        self.states = unpack_states(state["states"])
-        self.running = [Episode.from_tree(tree) for tree in state["running"]]
+        running = [Episode.from_tree(tree) for tree in state["running"]]
+        if "collector" in state:
+            self.collector.load_state_dict(state["collector"])
+        else:
+            self.collector.load_format_1(state["envs"], ended=[not episode.states for episode in running])
+        self.running = [Episode(receipts=episode.receipts) for episode in running]
+        self._observe()
+        for i, (saved, ended) in enumerate(zip(running, self.collector.ended, strict=True)):
+            # An env that does not repeat itself from its seed is elsewhere now, and gets a new episode.
+            if ended or saved.states[-1:] == self.states[i : i + 1]:
+                self.running[i] = Episode() if ended else saved

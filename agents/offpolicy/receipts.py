@@ -6,11 +6,9 @@ unpaid repeats wash out the values of the right actions. So training bootstraps 
 explores and fits the critic both with and without them. A trained agent acts on the plain observation.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
-from verbgym.agents.batch import Batch, State
+from verbgym.agents.batch import State
 from verbgym.envs.text.vocabulary import AGENT, STATE_RELATION, Vocabulary
 
 PLAIN_ENVS = 0.25
@@ -33,11 +31,11 @@ class Receipts:
     def attach(self, state: State, receipts: bytes) -> State:
         return State(state.instruction, state.triplets + self.start + receipts, *state[2:])
 
-    def remove(self, batch: Batch, chosen: np.ndarray) -> Batch:
-        """Make the `chosen` observations plain again."""
-        ends = batch.triplet_counts.cumsum()
-        starts = np.flatnonzero((batch.triplets[:, 0] == AGENT) & (batch.triplets[:, 1] == AGENT))
-        stops = np.where(chosen, starts, ends)
-        kept = np.arange(len(batch.triplets)) < np.repeat(stops, batch.triplet_counts)
-        counts = batch.triplet_counts - (ends - stops)
-        return replace(batch, triplets=batch.triplets.compress(kept, axis=0), triplet_counts=counts)
+    def remove(self, states: list[State], chosen: np.ndarray) -> list[State]:
+        """Make the `chosen` states plain again."""
+        return [
+            State(state[0], state.triplets[: state.triplets.rindex(self.start)], *state[2:])
+            if plain
+            else state
+            for state, plain in zip(states, chosen.tolist(), strict=True)
+        ]

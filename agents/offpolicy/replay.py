@@ -3,31 +3,33 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
-from verbgym.agents.batch import Batch, State
+from verbgym.agents.batch import State
 from verbgym.agents.offpolicy.episodes import Episode, pack_states, unpack_states
+from verbgym.agents.offpolicy.settings import ReplaySettings
 from verbgym.agents.protocol import Tree
-from verbgym.agents.settings import LearnerSettings
+from verbgym.envs.jit import kernel
 
 _LEAST_ERROR = 1e-3  # so that every step can be drawn again
 
 
 @dataclass(frozen=True)
 class Sample:
+    """B transitions."""
+
     slots: np.ndarray  # (B,)
-    states: Batch
+    states: list[State]
     actions: np.ndarray  # (B,)
     returns: np.ndarray  # (B,): the discounted rewards of the next n steps
     discounts: np.ndarray  # (B,): γ^n, or 0 after a win or a loss
-    next_states: Batch
+    next_states: list[State]
     weights: np.ndarray  # (B,): importance weights, 1 at most
 
 
 class Replay:
     """A ring of whole episodes. An episode's last observation takes a slot too, but is never drawn."""
 
-    def __init__(self, settings: LearnerSettings) -> None:
+    def __init__(self, settings: ReplaySettings) -> None:
         self.settings = settings
         self.capacity = capacity = settings.replay_size
         self.states: list[State] = []
@@ -74,11 +76,11 @@ class Replay:
         weights = self.tree[len(self.tree) // 2 + slots] ** -beta
         return Sample(
             slots=slots,
-            states=self._batch(slots),
+            states=self._states(slots),
             actions=self.actions[slots].astype(np.int64),
             returns=(rewards @ gamma**ahead).astype(np.float32),
             discounts=(gamma**n * ~ended).astype(np.float32),
-            next_states=self._batch((slots + n) % self.capacity),
+            next_states=self._states((slots + n) % self.capacity),
             weights=(weights / weights.max()).astype(np.float32),
         )
 
@@ -88,8 +90,8 @@ class Replay:
             _set_priorities(self.tree, slots, priorities)
             self.top_priority = max(self.top_priority, float(priorities.max()))
 
-    def _batch(self, slots: np.ndarray) -> Batch:
-        return Batch.from_states([self.states[slot] for slot in slots.tolist()])
+    def _states(self, slots: np.ndarray) -> list[State]:
+        return [self.states[slot] for slot in slots.tolist()]
 
     def state_dict(self) -> Tree:
         return {**vars(self), "settings": None, "states": pack_states(self.states)}
@@ -98,7 +100,7 @@ class Replay:
         vars(self).update(state, settings=self.settings, states=unpack_states(state["states"]))
 
 
-@njit(cache=True)
+@kernel
 def _set_priorities(tree: np.ndarray, slots: np.ndarray, priorities: np.ndarray) -> None:
     for i, slot in enumerate(slots):
         node = len(tree) // 2 + slot
@@ -108,7 +110,7 @@ def _set_priorities(tree: np.ndarray, slots: np.ndarray, priorities: np.ndarray)
             tree[node] = tree[2 * node] + tree[2 * node + 1]
 
 
-@njit(cache=True)
+@kernel
 def _find_slots(tree: np.ndarray, masses: np.ndarray) -> np.ndarray:
     """The slot at which the running sum of priorities passes each mass."""
     slots = np.empty(len(masses), np.int64)

@@ -1,48 +1,58 @@
-"""The `ppo` agent of the text envs: sb3-contrib's masked PPO on the native vector env."""
+"""PPO's actor and critic on a text env."""
 
-import math
 from typing import Any
 
-from gymnasium.vector import VectorEnv
-from sb3_contrib import MaskablePPO
-from torch import Tensor
+import numpy as np
+from torch import Tensor, nn
 
-from verbgym.agents.batch import Batch
-from verbgym.agents.neural import NeuralAgent
-from verbgym.agents.ppo.base import Ppo
-from verbgym.agents.ppo.policy import ActorCritic, CandidatePolicy
-from verbgym.agents.protocol import MakeEnvs, Tree
-from verbgym.agents.settings import PpoSettings
+from verbgym.agents.batch import Batch, State, distinct
+from verbgym.agents.networks import make_network
+from verbgym.agents.policy import Inputs, Policy, env_indices
+from verbgym.agents.settings import NetworkSettings
+from verbgym.envs.text.vocabulary import Vocabulary
 
 
-class TextPpo(Ppo, NeuralAgent):
-    settings_type = PpoSettings
+class ActorCritic(nn.Module):
+    """Gives each available action a logit and a value."""
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.model["scorer"] = ActorCritic(self.settings, self.vocabulary).to(self.device)
+    def __init__(self, settings: NetworkSettings, vocabulary: Vocabulary) -> None:
+        super().__init__()
+        self.network = make_network(settings, vocabulary)
+        self.heads = nn.Linear(self.network.width, 2)
 
-    def preferences(self, batch: Batch) -> Tensor:
-        return batch.pad(self.model["scorer"](batch)[0], -math.inf)
+    def forward(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
+        """Return (B, A) logits, and the state's value: that of each action, weighted by the policy."""
+        logits, values = map(inputs.lay_out, self.heads(self.network.encode(inputs.network)).unbind(dim=1))
+        logits = inputs.masked(logits)
+        return logits, (logits.detach().softmax(dim=1) * values).sum(dim=1)
 
-    def training_envs(self, make_envs: MakeEnvs) -> VectorEnv:
-        return make_envs(self.settings.envs, autoreset_mode="SameStep")
 
-    def make_algorithm(self, **options: Any) -> MaskablePPO:
-        policy_options = {"vocabulary": self.vocabulary, "settings": self.settings}
-        algorithm: Any = MaskablePPO(CandidatePolicy, policy_kwargs=policy_options, **options)
-        self.model["scorer"] = algorithm.policy.scorer
-        return algorithm
+class TextPolicy(Policy):
+    """What PPO's trainer asks of a policy is `split`, `gather`, `evaluate` and `env_actions`."""
 
-    def get_env_state(self) -> Tree:
-        return self.envs.unwrapped.get_state()
+    def __init__(self, settings: NetworkSettings, vocabulary: Vocabulary, device: str) -> None:
+        super().__init__(device)
+        self.scorer = ActorCritic(settings, vocabulary)
 
-    def set_env_state(self, state: Tree) -> None:
-        self.envs.unwrapped.set_state(state)
+    def index(self, batch: Batch, rng: np.random.Generator | None = None) -> Inputs:
+        return Inputs.of(batch, self.scorer.network, rng)
 
-    def get_checkpoint(self) -> Tree:
-        return super().get_checkpoint() | {"policy_rng": self.ppo.policy.rng.bit_generator.state}
+    def forward(self, inputs: Inputs) -> Tensor:
+        return self.scorer(inputs)[0]
 
-    def set_checkpoint(self, checkpoint: Tree) -> None:
-        super().set_checkpoint(checkpoint)
-        self.ppo.policy.rng.bit_generator.state = checkpoint["policy_rng"]
+    def split(self, obs: Any) -> list[State]:
+        """Return what to store of each env's observation."""
+        return Batch.from_obs(obs).states()
+
+    def gather(self, states: list[State], rng: np.random.Generator | None = None) -> tuple[Any, np.ndarray]:
+        """Return the arrays that `evaluate` reads, and the row of its output for each stored observation."""
+        batch, rows = distinct(states)
+        return self.index(batch, rng), rows
+
+    def evaluate(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
+        """Return the logits and the value of each row."""
+        return self.scorer(inputs)
+
+    def env_actions(self, obs: Any, columns: np.ndarray) -> np.ndarray:
+        """Return the env's action for a column of each env's logits."""
+        return env_indices(obs, columns)

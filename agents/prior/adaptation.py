@@ -1,21 +1,21 @@
 """The prior that LM scores give, and its training toward a teacher's actions."""
 
-import math
+from typing import Any, Protocol
 
-import torch
+import numpy as np
 from torch import Tensor
 
-from verbgym.agents.batch import Batch
-from verbgym.agents.offpolicy.distributions import Distribution, softmax
-from verbgym.agents.offpolicy.optimizer import Optimizer
+from verbgym.agents.distributions import Distribution, softmax
+from verbgym.agents.optimizer import Optimizer
+from verbgym.agents.policy import Inputs
 from verbgym.agents.prior.scorer import Scorer
+from verbgym.agents.prior.settings import PriorSettings
 from verbgym.agents.protocol import Tree
-from verbgym.agents.settings import AdaptationSettings, PriorSettings
 
 
-def prior_of(scores: Tensor, batch: Batch, settings: PriorSettings) -> Distribution:
-    logits = batch.pad(scores / settings.temperature, -math.inf)
-    return softmax(logits, batch.mask(scores.device), settings.prior_uniform)
+def prior_of(scores: Tensor, inputs: Inputs, settings: PriorSettings) -> Distribution:
+    """Turn (B, A) LM scores into the prior."""
+    return softmax(inputs.masked(scores / settings.temperature), inputs.mask, settings.prior_uniform)
 
 
 def prior_loss(teacher: Tensor, prior: Distribution) -> Tensor:
@@ -23,20 +23,39 @@ def prior_loss(teacher: Tensor, prior: Distribution) -> Tensor:
     return -(teacher * prior.log_probs).sum(dim=1).mean()
 
 
-class Adaptation:
-    def __init__(self, scorer: Scorer, settings: AdaptationSettings) -> None:
-        self.scorer, self.settings = scorer, settings
-        self.optimizer = Optimizer(scorer.adapter, settings.prior_learning_rate, settings.max_grad_norm)
-        self.changed = False
+class Teacher(Protocol):
+    """Keeps some of the episodes played, and says which actions the prior should favour in their states."""
 
-    def update(self, batch: Batch, teacher: Tensor) -> Tensor:
-        loss = prior_loss(teacher, prior_of(self.scorer.scores(batch), batch, self.settings))
+    name: str
+    """Its key in a checkpoint."""
+
+    def add(self, episode: Any) -> None: ...
+
+    def sample(self, size: int, rng: np.random.Generator, policy: Any) -> tuple[Inputs, Tensor]:
+        """Return states with their texts, and the (B, A) probabilities to learn, on the device."""
+
+
+class Adaptation:
+    """Trains the part of a scorer that adapts. `settings` are those of `mipo` or `gata-csm`."""
+
+    def __init__(self, scorer: Scorer, teacher: Teacher, settings: Any) -> None:
+        self.scorer, self.teacher, self.settings = scorer, teacher, settings
+        own = settings.adaptation
+        self.optimizer = Optimizer(scorer.adapter, own.prior_learning_rate, settings.critic.max_grad_norm)
+        self.rate, self.changed = own.prior_updates, False
+        self.parts = {teacher.name: teacher, "adaptation": self}
+        """What a checkpoint holds of it."""
+
+    def update(self, policy: Any, rng: np.random.Generator) -> Tensor:
+        """Take one step on Eq. 6, and return the loss."""
+        inputs, wanted = self.teacher.sample(self.settings.critic.batch_size, rng, policy)
+        loss = prior_loss(wanted, prior_of(self.scorer.scores(inputs.texts), inputs, self.settings.prior))
         self.optimizer.minimize(loss)
         self.changed = True
         return loss.detach()
 
-    @torch.no_grad()
     def copy_target(self) -> None:
+        """Let the scorer's target follow, if anything was learnt since it last did."""
         if self.changed:
             self.scorer.copy_target()
         self.changed = False

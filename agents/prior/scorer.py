@@ -1,7 +1,7 @@
 """LM scores for a batch, with the frozen layers run once for each distinct string."""
 
 import copy
-from collections.abc import Callable
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -16,8 +16,17 @@ from verbgym.wrappers.language_model import LanguageModel
 _CHUNK = 1024  # strings
 
 
+class Texts(NamedTuple):
+    """The strings of a batch: arrays at first, and tensors on the device."""
+
+    strings: Any  # the scorer's numbers of the distinct instructions, and then of the distinct actions
+    places: Any  # (B, A): where each action is in the table of those instructions by those actions
+    instructions: int  # how many of the strings are instructions
+    listed: list[int]  # `strings` again, on the host
+
+
 class Scorer:
-    """The cosine between instruction and action, from the LM as it trains or from its target copy.
+    """Gives the cosine between instruction and action, from the LM as it trains or from its target copy.
 
     Args:
         adapt: What trains: `head`, `last-block`, or None for nothing.
@@ -32,13 +41,27 @@ class Scorer:
         self.features: list[Tensor] = []  # by number in `book`
         self.target_vectors = torch.empty(0, lm.width, device=lm.device)  # of unit length; has spare rows
 
-    def scores(self, batch: Batch) -> Tensor:
-        """(all actions,), with gradients."""
-        return self._cosines(batch, lambda numbers: _unit(self.adapter([self.features[i] for i in numbers])))
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """A policy and its target copy share one scorer."""
+        return self
 
-    def target_scores(self, batch: Batch) -> Tensor:
-        """(all actions,), as of the last `copy_target`."""
-        return self._cosines(batch, lambda numbers: self.target_vectors[self._tensor(numbers)])
+    def index(self, batch: Batch) -> Texts:
+        """Number a batch's strings, and let the LM read those that are new."""
+        instructions, rows = np.unique(self.book.number(batch.instructions), return_inverse=True)
+        actions, columns = np.unique(self.book.number(batch.actions), return_inverse=True)
+        strings = np.concatenate([instructions, actions])
+        if strings.max() >= len(self.features):
+            self._read_new_strings()
+        places = batch.grid(rows[batch.owners] * len(actions) + columns)
+        return Texts(strings, places, len(instructions), strings.tolist())
+
+    def scores(self, texts: Texts) -> Tensor:
+        """(B, A), with gradients."""
+        return _cosines(_unit(self.adapter([self.features[i] for i in texts.listed])), texts)
+
+    def target_scores(self, texts: Texts) -> Tensor:
+        """(B, A), as of the last `copy_target`."""
+        return _cosines(self.target_vectors.index_select(0, texts.strings), texts)
 
     def expect(self, batch: Batch) -> None:
         """Note strings that will be scored later, so that the LM reads many at once."""
@@ -54,14 +77,6 @@ class Scorer:
         self.adapter.load_state_dict(weights)
         self.copy_target()
 
-    def _cosines(self, batch: Batch, vectors: Callable[[np.ndarray], Tensor]) -> Tensor:
-        instructions, rows = np.unique(self.book.number(batch.instructions), return_inverse=True)
-        actions, columns = np.unique(self.book.number(batch.actions), return_inverse=True)
-        if max(instructions[-1], actions[-1]) >= len(self.features):
-            self._read_new_strings()
-        table = vectors(instructions) @ vectors(actions).T
-        return table.flatten().index_select(0, self._tensor(rows[batch.owners] * len(actions) + columns))
-
     def _read_new_strings(self) -> None:
         known = len(self.features)
         texts = [self.vocabulary.join(symbols) for symbols in self.book.phrases(known)]
@@ -76,9 +91,6 @@ class Scorer:
         for start in range(first, len(self.features), _CHUNK):
             vectors = _unit(self.target(self.features[start : start + _CHUNK]))
             self.target_vectors[start : start + len(vectors)] = vectors
-
-    def _tensor(self, array: np.ndarray) -> Tensor:
-        return torch.as_tensor(array, device=self.lm.device)
 
     def state_dict(self) -> Tree:
         """With the cache: its last bits depend on which strings the LM happened to read together."""
@@ -98,6 +110,11 @@ class Scorer:
         lengths, features = state["lengths"], state["features"].to(self.lm.device)
         self.features = list(features.split(lengths)) if lengths else []
         self.target_vectors = state["target_vectors"].to(self.lm.device)
+
+
+def _cosines(vectors: Tensor, texts: Texts) -> Tensor:
+    table = vectors[: texts.instructions] @ vectors[texts.instructions :].T
+    return table.flatten().index_select(0, texts.places.flatten()).view(texts.places.shape)
 
 
 def _unit(vectors: Tensor) -> Tensor:

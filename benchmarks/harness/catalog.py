@@ -70,7 +70,7 @@ class Benchmark:
         """
         own = EnvDescription.of(env, env_options, wrappers)
         defaults = self.defaults(own.id, preset)
-        options = {**self.env_options(own.id, preset), **own.options, **settings.env_options()}
+        options = {**self.env_options(own.id, preset), **own.options}
         values = storable("setting", _with_one_budget(settings, defaults).flat())
         config = RunConfig(
             self.name,

@@ -1,82 +1,62 @@
-"""The parts of the two presets that all agents share, so that each gets the same network and budget."""
+"""The two presets, which give every agent on an env the same network and budget.
 
+A preset is a stack of tables of settings, and an agent takes from them those that it has. The common tables
+are here. The `defaults.toml` of the env's family adds `[PRESET.learners]` and `[PRESET.METHOD]`.
+"""
+
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-Values = dict[str, Any]
+from verbgym.agents.settings import Settings
+from verbgym.envs.families import family_of
 
-_FAST_BY_ENV: dict[str, Values] = {
-    "TextWorldCooking-D3-v0": {"steps": 120_000, "rounds": 10},
-    "TextWorldCooking-D4-v0": {"steps": 150_000, "rounds": 7},
-    "VirtualHomeTidy-D1-v0": {"name_dropout": 1.0},
-    "VirtualHomeTidy-D2-v0": {"steps": 120_000, "name_dropout": 1.0},
+Table = dict[str, Any]
+
+_ON_ANY_ENV: dict[str, Table] = {
+    "fast": {"calibrate": True, "scale": 0.3},
+    # LEARN chooses its λ from 1, 0.1 and 0.01 on the other tasks; this is the middle one.
+    "paper": {"calibrate": True, "scale": 0.1, "mixup": 0.0},
 }
-_PAPER_FINAL_ALPHA = {"TextWorldCooking-D1-v0": 0.15, "TextWorldCooking-D4-v0": 0.25}
+_PAPER_NETWORK = {
+    "steps": None,
+    "episodes": 60_000,
+    "validations": 60,
+    "network": "gata",
+    "width": 64,
+    "rounds": 6,
+}
+_ON_TEXT_ENVS: dict[tuple[str, str], Table] = {
+    ("fast", "off-policy"): {},
+    ("fast", "ppo"): {"encoder": "scratch"},
+    ("paper", "off-policy"): {
+        **_PAPER_NETWORK,
+        **{"patience": 3, "envs": 25, "updates": 0.5, "warmup": 100 / 60_000, "target_copies": 120},
+        **{"optimizer": "radam", "learning_rate": 1e-3, "final_learning_rate": 1e-3},
+        **{"cut_returns": False, "receipts": False, "replay_size": 500_000, "episode_filter": 0.1},
+        **{"epsilon_end": 0.1, "explore_by_kind": False, "anneal": 1 / 3},
+        **{"alpha_start": 0.5, "alpha_end": 0.1, "actor_reads_q": False, "actor_learning_rate": 5e-4},
+        **{"policy_uniform": 0.05, "adapt": "last-block", "prior_updates": 1.0},
+    },
+    # The MIPO paper has no PPO, which gets its network, its budget and its actor's rate.
+    ("paper", "ppo"): {**_PAPER_NETWORK, "learning_rate": 5e-4, "final_learning_rate": 5e-4},
+}
 
 
-def fast_network(env: str) -> Values:
-    """What differs on this env from the defaults of the settings classes."""
-    return _FAST_BY_ENV.get(env.rpartition(":")[2], {})
+def presets(defaults: Settings, method: str) -> dict[str, Callable[[str], Settings]]:
+    """Return the presets of an agent with these settings, whose method is `off-policy`, `ppo` or `prior`."""
+    return {preset: partial(_apply, defaults, method, preset) for preset in _ON_ANY_ENV}
 
 
-def fast_actor(env: str) -> Values:
-    """α is in units of reward. Tidying pays 5 points at a time, and on D3 a point can be far away."""
-    if _is_tidying(env):
-        return {"alpha_start": 0.3, "alpha_end": 0.1}
-    return {"alpha_end": 0.01} if env.endswith("TextWorldCooking-D3-v0") else {}
+def env_options(env: str, preset: str) -> Table:
+    """Return the arguments of the env that a preset sets: the family's table `[PRESET.env]`."""
+    return family_of(env).defaults(env, preset, "env")
 
 
-def paper_network(env: str) -> Values:
-    episodes = 20_000 if _is_tidying(env) else 60_000
-    return {
-        "steps": None,
-        "episodes": episodes,
-        "validations": episodes // 1000,
-        "network": "gata",
-        "width": 64,
-        "rounds": 6,
-    }
-
-
-def paper_learner(env: str) -> Values:
-    network = paper_network(env)
-    episodes = network["episodes"]
-    return network | {
-        "patience": 3,
-        "envs": 25,
-        "batch_size": 128 if _is_tidying(env) else 64,
-        "updates": 0.5,
-        "warmup": 100 / episodes,
-        "optimizer": "radam",
-        "learning_rate": 1e-3,
-        "final_learning_rate": 1e-3,
-        "max_n_step": 1 if _is_tidying(env) else 3,
-        "cut_returns": False,
-        "receipts": False,
-        "replay_size": 500_000,
-        "episode_filter": 0.1,
-        "target_copies": episodes // 500,
-        "epsilon_end": 0.1,
-        "explore_by_kind": False,
-        "anneal": 20_000 / episodes,
-    }
-
-
-def paper_truncation(env: str) -> Values:
-    return {"threshold": 0.75 if _is_tidying(env) else 0.5}
-
-
-def paper_actor(env: str) -> Values:
-    return {
-        "alpha_start": 0.5,
-        "alpha_end": _PAPER_FINAL_ALPHA.get(env.rpartition(":")[2], 0.1),
-        "actor_reads_q": False,
-        "actor_learning_rate": 5e-4,
-        "policy_uniform": 0.05,
-    }
-
-
-PAPER_ADAPTATION: Values = {"adapt": "last-block", "prior_updates": 1.0}
-
-
-def _is_tidying(env: str) -> bool:
-    return "VirtualHomeTidy" in env
+def _apply(defaults: Settings, method: str, preset: str, env: str) -> Settings:
+    family = family_of(env)
+    values = _ON_ANY_ENV[preset] | (_ON_TEXT_ENVS.get((preset, method), {}) if family.text else {})
+    values |= ({} if method == "prior" else family.defaults(env, preset, "learners")) | family.defaults(
+        env, preset, method
+    )
+    return defaults.changed(**{name: values[name] for name in values.keys() & defaults.flat().keys()})

@@ -39,7 +39,11 @@ class MontezumaEnv(Restorable, gym.Env[np.ndarray, Any]):
         'climb down the ladder while avoiding the spider'
     """
 
-    metadata = {"render_modes": ["rgb_array"], "render_fps": 20}  # noqa: RUF012
+    metadata = {  # noqa: RUF012
+        "render_modes": ["rgb_array"],
+        "render_fps": 20,
+        "features": "verbgym.envs.montezuma.features:ram_features",
+    }
 
     def __init__(
         self,

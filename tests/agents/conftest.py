@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import gymnasium as gym
 import pytest
 
@@ -30,8 +28,8 @@ def trainee(tiny_lms):
         benchmark = find_benchmark(name)
         settings = benchmark.defaults(env, preset)
         small = {"envs": 16, "batch_size": 32, "width": 16, "rounds": 2, "lm": tiny_lms["encoder"]}
-        small = {key: value for key, value in small.items() if hasattr(settings, key)}
-        config = benchmark.configure(env, preset, 0, replace(settings, **small | changes), tasks)
+        small = {key: value for key, value in small.items() if key in settings.flat()}
+        config = benchmark.configure(env, preset, 0, settings.changed(**small | changes), tasks)
         agent = config.make_agent(config.description.make_vec(), device)
         agent.start_training(config.description.make_vec)
         return agent

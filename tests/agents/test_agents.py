@@ -11,8 +11,11 @@ from verbgym.agents.batch import Batch
 from verbgym.agents.gata_csm import BestEpisodes
 from verbgym.agents.lm_prior import LmPrior
 from verbgym.agents.offpolicy.episodes import Episode
+from verbgym.agents.prior.adaptation import prior_of
+from verbgym.agents.prior.settings import LmPriorSettings
+from verbgym.agents.protocol import select
 from verbgym.agents.runs.storage import load_tree, save_tree
-from verbgym.agents.settings import PriorSettings
+from verbgym.agents.transfer import to_device
 from verbgym.benchmarks import evaluate
 from verbgym.benchmarks.main import main
 
@@ -26,6 +29,11 @@ def fresh_copy(agent, env):
     return loaded
 
 
+def scores_of(scorer, batch):
+    """(B, A) LM scores, with -1 where there is no action."""
+    return scorer.target_scores(to_device(scorer.index(batch), "cpu")).where(torch.tensor(batch.mask), -1)
+
+
 @pytest.fixture(scope="module")
 def toy(tmp_path_factory):
     """Two games in one room: take the ingredient, prepare the meal, and eat it."""
@@ -34,14 +42,18 @@ def toy(tmp_path_factory):
     return {"games": games}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*OFF_POLICY, "ppo"])
 def test_learns_the_toy_task(trainee, train, toy, name):
     changes = {"threshold": 0.0} if name in ("gata-trufll", "gata-csm") else {}
+    if name == "gata-saycan":  # it multiplies Q by the scores, which must then mean something
+        changes = {"lm": "sentence-transformers/all-MiniLM-L6-v2"}
     agent = trainee(name, tasks=toy, width=32, **changes)
     envs = gym.make_vec("TextWorldCooking-D1-v0", 20, max_episode_steps=8, **toy)
     assert evaluate(agent, envs).success_rate < 0.5
     train(agent, 8000)
-    player = agent if name == "gata-saycan" else fresh_copy(agent, envs)  # the toy LM's scores are noise
+    player = fresh_copy(agent, envs)
+    assert name != "gata-saycan" or "preference" in player.explain(select(envs.reset()[0], 0))
     assert evaluate(player, envs).success_rate >= 0.9
 
 
@@ -61,42 +73,71 @@ def test_a_checkpoint_continues_exactly(trainee, train, tmp_path, name, preset):
     assert any("loss" in key for report in expected for key in report.metrics)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["mipo", "gata", "ppo"])
-@pytest.mark.parametrize("preset", ["fast", "paper"])
-def test_trains_on_the_tidying_envs(trainee, train, name, preset):
-    agent = trainee(name, "VirtualHomeTidy-D2-v0", preset, envs=2, batch_size=8)
-    before = copy.deepcopy(list(agent.model.parameters()))
-    train(agent, 32 if name == "ppo" else 110, start=0.5)
-    assert not torch.equal(before[0], next(agent.model.parameters()))
+def test_learns_to_tidy_in_tasks_that_it_never_saw(trainee, train, name):
+    agent = trainee(name, "VirtualHomeTidy-D1-v0", tasks={"train_games": 20}, width=32)
+    envs = gym.make_vec("VirtualHomeTidy-D1-v0", 20, split="valid", max_episode_steps=12)
+    assert evaluate(agent, envs).points < 3
+    train(agent, 6000)
+    assert evaluate(agent, envs).points >= 5
 
 
-def test_gata_bootstraps_from_the_target_value_of_the_online_choice(trainee, train):
-    agent = trainee("gata")
+def test_a_second_thread_changes_nothing_but_the_time(trainee, train):
+    runs, before = [], torch.get_num_threads()
+    for threads in (1, 2):
+        agent = trainee("mipo", prior_updates=0.5)
+        train(agent, 900, end=0.0)
+        torch.set_num_threads(threads)
+        runs.append(train(agent, 300, start=0.3))
+        assert torch.get_num_threads() == threads
+    torch.set_num_threads(before)
+    assert runs[0] == runs[1] and "prior_loss" in runs[0][0].metrics
+
+
+@pytest.mark.parametrize("double", [True, False])
+def test_gata_bootstraps_from_the_target_value_of_the_choice(trainee, train, double):
+    agent = trainee("gata", double=double, receipts=False)
     train(agent, 1200, end=0.0)  # fills the replay, and updates nothing
-    agent.target.head.weight.neg_()  # the target now likes best what the critic likes least
-    sample = agent.replay.sample(8, agent.rng)
-    expected = []
-    for state in sample.next_states.states():
-        batch = Batch.from_states([state])
-        expected.append(agent.target.judge(batch).q[agent.critic.judge(batch).q.argmax()].item())
-    assert agent.td_targets(sample).numpy() == pytest.approx(
+    trainer, expected = agent.trainer, []
+    trainer.target.critic.head.weight.neg_()  # the target now likes best what the critic likes least
+    sample = trainer.replay.sample(32, copy.deepcopy(agent.rng), beta=1.0)
+    for state in sample.next_states:
+        own, later = (policy.preferences([state])[0] for policy in (agent.policy, trainer.target))
+        expected.append(later[own.argmax()] if double else later.max())
+    assert trainer.prepare(0, 1.0).targets.numpy() == pytest.approx(
         sample.returns + sample.discounts * expected, abs=1e-5
     )
 
 
 def test_trufll_never_takes_or_bootstraps_from_a_masked_action(trainee, played):
     batch = Batch.from_obs(played("TextWorldCooking-D1-v0", tasks=[0] * 6)[1])
-    scores = trainee("gata-trufll", tasks={}).scorer.target_scores(batch)
-    agent = trainee("gata-trufll", tasks={}, threshold=scores.median().item())
-    allowed = batch.pad(scores, -1) > scores.median()
+    scores = scores_of(trainee("gata-trufll", tasks={}).policy.scorer, batch)
+    middle = scores[batch.mask].median().item()
+    trainer, allowed = (
+        trainee("gata-trufll", tasks={}, threshold=middle, calibrate=False).trainer,
+        scores > middle,
+    )
     assert allowed.any(dim=1).all()
     for random in [False] + [True] * 20:
-        assert allowed[range(6), agent.explore(batch, random)].all()
-    tempting = agent.critic.judge(batch)._replace(q=-scores)
-    assert (agent.next_values(batch, tempting, scores) > scores.median()).all()
+        assert allowed[range(6), trainer.explore(batch.states(), np.full(6, random))].all()
+    inputs = trainer.target.read(batch)
+    q = trainer.target.critic(inputs).q
+    assert not torch.equal(q.where(allowed, -9).amax(dim=1), inputs.masked(q).amax(dim=1))
+    assert torch.equal(trainer.next_values(inputs), q.where(allowed, -9).amax(dim=1))
 
-    nothing_passes = trainee("gata-trufll", tasks={}, threshold=1.0)
-    assert nothing_passes.explore(batch, True).tolist() == batch.pad(scores, -1).argmax(dim=1).tolist()
+    nothing_passes = trainee("gata-trufll", tasks={}, threshold=1.0, calibrate=False).trainer
+    assert nothing_passes.explore(batch.states(), np.ones(6, bool)).tolist() == scores.argmax(dim=1).tolist()
+
+
+@pytest.mark.slow
+def test_truncation_masks_about_as_much_with_gpt2_as_with_distilbert(trainee, played):
+    batch = Batch.from_obs(played("TextWorldCooking-D2-v0", tasks=list(range(8)))[1])
+    kept = [
+        trainee("gata-trufll", "TextWorldCooking-D2-v0", tasks={}, lm=lm).policy.allowed(batch).sum()
+        for lm in ("distilbert/distilbert-base-uncased", "openai-community/gpt2")
+    ]
+    assert kept[0] < 0.9 * batch.mask.sum() and kept[1] == pytest.approx(kept[0], rel=0.3)
 
 
 def test_the_heap_keeps_the_best_and_then_the_newest():
@@ -118,28 +159,28 @@ def test_csm_raises_the_score_of_its_best_episodes_actions(trainee, train):
     agent = trainee("gata-csm", threshold=-1.0, prior_updates=1.0, prior_learning_rate=0.01)
     untuned = trainee("gata-trufll")
     train(agent, 1500)
-    batch, actions = agent.best.sample(200, np.random.default_rng(0))
+    [*_, (*_, best)] = sorted(agent.trainer.adaptation.teacher.heap)
+    batch = Batch.from_states(best.states[:-1])
 
     def likelihood(judge):
-        return batch.pad(judge.scorer.target_scores(batch) / 0.04, -torch.inf).log_softmax(1)[
-            range(200), actions
-        ]
+        return (scores_of(judge.policy.scorer, batch) / 0.04).log_softmax(1)[range(len(batch)), best.actions]
 
     assert likelihood(fresh_copy(agent, agent.env)).mean() > likelihood(untuned).mean() + 0.1
 
 
-def test_saycan_acts_on_the_product(trainee, played):
-    envs, obs = played("TextWorldCooking-D1-v0", tasks=[0])
-    agent, [seen] = fresh_copy(trainee("gata-saycan"), envs), envs.unwrapped.decode(obs)
-    vectors = agent.scorer.lm.vectors([seen["instruction"], *seen["actions"]])
-    product = agent.critic.judge(Batch.from_obs(obs)).q * torch.cosine_similarity(vectors[:1], vectors[1:])
-    torch.testing.assert_close(agent.preferences(Batch.from_obs(obs))[0], product)
+def test_saycan_acts_on_the_product(trainee):
+    env = gym.make("TextWorldCooking-D1-v0")
+    agent, (obs, info) = fresh_copy(trainee("gata-saycan"), env), env.reset(seed=0)
+    vectors = agent.policy.scorer.lm.vectors([info["instruction"], *info["actions"]])
+    product = agent.explain(obs)["q"] * torch.cosine_similarity(vectors[:1], vectors[1:]).numpy()
+    assert agent.explain(obs)["preference"] == pytest.approx(product, abs=1e-5)
+    assert agent.act(obs) == product.argmax()
 
 
 def test_the_prior_alone_acts_on_the_softmax_of_the_scores(tiny_lms):
     env = gym.make("TextWorldCooking-D1-v0")
-    agent, (obs, info) = LmPrior(PriorSettings(lm=tiny_lms["encoder"]), env), env.reset(seed=0)
-    vectors = agent.scorer.lm.vectors([info["instruction"], *info["actions"]])
+    agent, (obs, info) = LmPrior(LmPriorSettings().changed(lm=tiny_lms["encoder"]), env), env.reset(seed=0)
+    vectors = agent.policy.scorer.lm.vectors([info["instruction"], *info["actions"]])
     scores = torch.cosine_similarity(vectors[:1], vectors[1:])
     expected = 0.95 * (scores / 0.04).softmax(0).numpy() + 0.05 / len(scores)
     assert agent.explain(obs)["policy"] == pytest.approx(expected, abs=1e-4)
@@ -149,10 +190,12 @@ def test_the_prior_alone_acts_on_the_softmax_of_the_scores(tiny_lms):
 @pytest.mark.parametrize(("name", "adapts"), [("gata-kl", False), ("mipo", True)])
 def test_only_mipo_moves_its_prior_toward_the_policy(trainee, train, name, adapts):
     agent = trainee(name, **({"prior_updates": 1.0} if adapts else {}))
-    batch = agent.rollout.batch
-    before = agent.target_prior(batch)
+    batch = Batch.from_states(agent.trainer.rollout.states)
+    inputs = agent.policy.read(batch)
+    before = prior_of(scores_of(agent.scorer, batch), inputs, agent.settings.prior)
     train(agent, 1500)
-    after, policy = agent.target_prior(batch), agent.policy(batch, agent.critic.judge(batch))
+    after = prior_of(scores_of(agent.scorer, batch), inputs, agent.settings.prior)
+    policy = agent.policy.distribution(inputs, agent.policy(inputs))
     if adapts:
         assert policy.kl_from(after).mean() < policy.kl_from(before).mean()
     else:
@@ -161,16 +204,16 @@ def test_only_mipo_moves_its_prior_toward_the_policy(trainee, train, name, adapt
 
 def test_the_actors_loss_does_not_reach_the_critic(trainee):
     agent = trainee("mipo")
-    batch = agent.rollout.batch
-    agent.policy(batch, agent.critic.judge(batch)).log_probs.sum().backward()
-    assert all(parameter.grad is None for parameter in agent.critic.parameters())
-    assert all(parameter.grad is not None for parameter in agent.actor.parameters())
+    policy, inputs = agent.policy, agent.policy.read(Batch.from_states(agent.trainer.rollout.states))
+    policy.distribution(inputs, policy(inputs)).log_probs.sum().backward()
+    assert all(parameter.grad is None for parameter in policy.critic.parameters())
+    assert all(parameter.grad is not None for parameter in policy.actor.parameters())
 
 
 @pytest.mark.parametrize("target", [0.3, 1.0])
 def test_alpha_is_tuned_toward_the_target_divergence(trainee, train, toy, target):
     reports = train(trainee("gata-kl", tasks=toy, target_kl=target, temperature=1.0), 5000)
-    assert np.mean([report.metrics["kl"] for report in reports[-50:]]) == pytest.approx(target, rel=0.3)
+    assert np.mean([report.metrics["kl"] for report in reports[-15:]]) == pytest.approx(target, rel=0.3)
 
 
 def test_exploration_is_even_over_kinds_of_action(trainee, played):
@@ -178,7 +221,7 @@ def test_exploration_is_even_over_kinds_of_action(trainee, played):
     agent, [seen] = trainee("gata", "VirtualHomeTidy-D1-v0"), envs.unwrapped.decode(obs)
     _, item, *_, target = seen["instruction"].split()
     assert len(seen["actions"]) > 30 and all(action.startswith("walk") for action in seen["actions"])
-    actions = agent.explore(Batch.from_states(Batch.from_obs(obs).states() * 400), random=True)
+    actions = agent.trainer.explore(Batch.from_obs(obs).states() * 400, random=np.ones(400, bool))
     mentioned = [seen["actions"][i].split()[1] in (item, target) for i in actions]
     assert np.mean(mentioned) == pytest.approx(0.5, abs=0.08)
 
@@ -189,11 +232,11 @@ def test_receipts_record_what_was_paid_and_can_be_removed(trainee):
     while not info["score"]:
         action = env.unwrapped.expert_action()
         command, (obs, *_, info) = info["actions"][action], env.step(action)
-        agent.rollout.step(np.array([action]), np.array([False]))
-    paid = agent.rollout.batch
+        agent.trainer.rollout.step(np.array([action]), np.array([False]))
+    paid = Batch.from_states(agent.trainer.rollout.states)
     assert agent.vocabulary.join(paid.triplets[-1]) == f"{command[5:].split(' from ')[0]} take is"
-    both = agent.receipts.remove(Batch.from_states(paid.states() * 2), np.array([True, False]))
-    assert both.states() == Batch.from_obs(obs).states() + paid.states()
+    both = agent.trainer.receipts.remove(paid.states() * 2, np.array([True, False]))
+    assert both == Batch.from_obs(obs).states() + paid.states()
 
 
 def test_a_cleared_bit_of_the_mask_is_never_chosen(trainee):

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 import torch
 
+from verbgym.agents.distributions import softmax
 from verbgym.agents.gata_kl import actor_loss, soft_value
-from verbgym.agents.offpolicy.distributions import softmax
-from verbgym.agents.offpolicy.learner import critic_loss
+from verbgym.agents.offpolicy.trainer import critic_loss
 from verbgym.agents.prior.adaptation import prior_loss
 
 

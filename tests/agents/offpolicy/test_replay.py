@@ -4,14 +4,14 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from verbgym.agents.batch import State
+from verbgym.agents.batch import Batch, State
 from verbgym.agents.offpolicy.episodes import Episode, Rollout
 from verbgym.agents.offpolicy.replay import Replay
-from verbgym.agents.settings import LearnerSettings
+from verbgym.agents.offpolicy.settings import ReplaySettings
 
 
 def make_replay(**settings):
-    return Replay(LearnerSettings(**{"gamma": 0.5, "replay_size": 1000, **settings}))
+    return Replay(ReplaySettings(**{"gamma": 0.5, "replay_size": 1000, **settings}))
 
 
 def episode(first, rewards, terminated, random=()):
@@ -25,7 +25,7 @@ def episode(first, rewards, terminated, random=()):
 
 def transitions(replay):
     sample = replay.sample(5000, np.random.default_rng(0))
-    columns = sample.states.instructions[:, 0], sample.next_states.instructions[:, 0]
+    columns = [Batch.from_states(states).instructions[:, 0] for states in (sample.states, sample.next_states)]
     return set(zip(*(c.tolist() for c in (*columns, sample.returns, sample.discounts)), strict=True))
 
 

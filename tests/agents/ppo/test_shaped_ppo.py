@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import gymnasium as gym
 import numpy as np
@@ -37,7 +36,7 @@ def quick_fits(tmp_path_factory):
 def start(name, env, preset="fast", **changes):
     benchmark = find_benchmark(name)
     config = benchmark.configure(
-        env, preset, 0, replace(benchmark.defaults(env, preset), **SMALL | changes), {}
+        env, preset, 0, benchmark.defaults(env, preset).changed(**SMALL | changes), {}
     )
     agent = config.make_agent(config.description.make_vec())
     agent.start_training(config.description.make_vec)
@@ -47,7 +46,7 @@ def start(name, env, preset="fast", **changes):
 def trained(agent, rollouts=2):
     for _ in range(rollouts):
         agent.train_step(0.5)
-    return torch.cat([weights.flatten() for weights in agent.ppo.policy.parameters()])
+    return torch.cat([weights.flatten() for weights in agent.policy.parameters()])
 
 
 @pytest.mark.parametrize(
@@ -86,8 +85,8 @@ def test_the_name_of_the_annotations_fits_learn_on_them(tmp_path, monkeypatch):
     (tmp_path / "action_labels.txt").write_text("".join(f"{clip}{move * 150}\n" for clip, _, move in clips))
     monkeypatch.setattr(shaped, "fetch", {"atari-lang": tmp_path}.get)
     agent = start("ppo-learn", MONTEZUMA, learn="atari-lang")
-    assert agent.settings.learn == "atari-lang"
-    assert shaped._find_model(MONTEZUMA, agent.settings).card.words == ["go", "left", "right"]
+    assert agent.settings.shaping.learn == "atari-lang"
+    assert shaped._find_model(MONTEZUMA, agent.settings.shaping).card.words == ["go", "left", "right"]
 
 
 @pytest.mark.parametrize(("name", "env"), [("ppo-learn", COOKING), ("ppo-learn-state", MONTEZUMA)])
@@ -100,7 +99,9 @@ def test_annotations_that_cannot_serve_are_refused_before_any_download(name, env
 def test_a_model_folder_with_the_name_of_the_annotations_is_used(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     fit_learn(COOKING, "atari-lang", FitSettings(encoder="scratch", updates=1))
-    assert start("ppo-learn", COOKING, learn="atari-lang").settings.learn == str(tmp_path / "atari-lang")
+    assert start("ppo-learn", COOKING, learn="atari-lang").settings.shaping.learn == str(
+        tmp_path / "atari-lang"
+    )
 
 
 def test_the_commands_train_and_score_on_montezuma(tmp_path, capsys):
@@ -117,19 +118,19 @@ def test_the_commands_train_and_score_on_montezuma(tmp_path, capsys):
     agent, (obs, _) = load(tmp_path, env), env.reset(seed=0)
     assert len({agent.act(obs) for _ in range(20)}) > 1
     assert len({agent.act(obs, deterministic=True) for _ in range(20)}) == 1
-    with pytest.raises(InputError, match='obs_type="ram"'):
+    with pytest.raises(InputError, match="with the run's env_options"):
         load(tmp_path, gym.make(MONTEZUMA))
 
 
 def test_the_final_successes_are_those_of_exactly_the_final_steps():
     agent = start("ppo", "Montezuma-Task8-v0", final_steps=401)
     trained(agent, 1)
-    agent.ppo.predict = lambda obs: (np.where(obs[:, 43] > 235, 5, 3), None)  # down the ladder, then right
-    wins, step = [], agent.envs.step
+    agent.policy.env_actions = lambda obs, _: np.where(obs[:, 43] > 235, 5, 3)  # down the ladder, then right
+    wins, step = [], agent.trainer.collector.step
 
     def counting(actions):
-        wins.extend((result := step(actions))[1])
+        wins.extend((result := step(actions)).rewards[result.moved])
         return result
 
-    agent.envs.step = counting
+    agent.trainer.collector.step = counting
     assert agent.final_metrics()["final_successes"] == sum(wins[:401]) > 0

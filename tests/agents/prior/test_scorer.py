@@ -7,8 +7,14 @@ from transformers import AutoModel, AutoTokenizer, T5Config
 from verbgym.agents.batch import Batch
 from verbgym.agents.prior.adapters import LastBlock
 from verbgym.agents.prior.scorer import Scorer
+from verbgym.agents.transfer import to_device
 from verbgym.envs.errors import InputError
 from verbgym.wrappers.language_model import DISTILBERT, LanguageModel
+
+
+def flat(method, batch):
+    """One score for each action, from `scores` or `target_scores`."""
+    return method(to_device(method.__self__.index(batch), "cpu"))[batch.mask]
 
 
 def plain_scores(model, tokenizer, strings):
@@ -31,10 +37,10 @@ def test_tuning_the_cached_last_block_equals_tuning_the_whole_model(played, tiny
     model = AutoModel.from_pretrained(name).requires_grad_(False)
     block = (model.h if hasattr(model, "h") else model.transformer.layer)[-1].requires_grad_(True)
 
-    cached = scorer.scores(batch)
+    cached = flat(scorer.scores, batch)
     plain = plain_scores(model, AutoTokenizer.from_pretrained(name), envs.unwrapped.decode(obs))
     torch.testing.assert_close(cached, plain, atol=1e-5, rtol=1e-4)
-    torch.testing.assert_close(scorer.target_scores(batch), plain, atol=1e-5, rtol=1e-4)
+    torch.testing.assert_close(flat(scorer.target_scores, batch), plain, atol=1e-5, rtol=1e-4)
     direction = torch.linspace(-1, 1, len(plain))
     torch.testing.assert_close(
         torch.autograd.grad(cached, list(scorer.adapter.parameters()), direction),
@@ -49,14 +55,14 @@ def test_the_target_changes_only_when_it_is_copied(played, tiny_lms, adapt):
     envs, obs = played("TextWorldCooking-D2-v0", tasks=[0, 1])
     lm, vocabulary = LanguageModel(tiny_lms["encoder"]), envs.unwrapped.vocabulary
     scorer, frozen = Scorer(lm, vocabulary, adapt), Scorer(lm, vocabulary)
-    scorer.scores(Batch.from_obs(obs)).sum().backward()
+    flat(scorer.scores, Batch.from_obs(obs)).sum().backward()
     torch.optim.SGD(scorer.adapter.parameters(), 0.1).step()
 
     later = Batch.from_obs(played("TextWorldCooking-D2-v0", tasks=[1, 2, 3])[1])  # old and new strings
-    torch.testing.assert_close(scorer.target_scores(later), frozen.target_scores(later))
+    torch.testing.assert_close(flat(scorer.target_scores, later), flat(frozen.target_scores, later))
     scorer.copy_target()
-    torch.testing.assert_close(scorer.target_scores(later), scorer.scores(later))
-    assert not torch.allclose(scorer.target_scores(later), frozen.target_scores(later))
+    torch.testing.assert_close(flat(scorer.target_scores, later), flat(scorer.scores, later))
+    assert not torch.allclose(flat(scorer.target_scores, later), flat(frozen.target_scores, later))
 
 
 def test_each_string_passes_through_the_model_once(played, tiny_lms):
@@ -65,7 +71,7 @@ def test_each_string_passes_through_the_model_once(played, tiny_lms):
     lm.model.register_forward_hook(lambda model, args, output: rows.append(len(output.last_hidden_state)))
     scorer = Scorer(lm, envs.unwrapped.vocabulary, "head")
     for score in (scorer.scores, scorer.target_scores, scorer.scores):
-        score(Batch.from_obs(obs))
+        flat(score, Batch.from_obs(obs))
     assert sum(rows) == 1 + len({action for seen in envs.unwrapped.decode(obs) for action in seen["actions"]})
 
 

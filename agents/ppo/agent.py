@@ -1,0 +1,41 @@
+"""The `ppo` agent."""
+
+from typing import Any, ClassVar
+
+from gymnasium.vector import VectorEnv
+
+from verbgym.agents.policy import TorchAgent, seeded
+from verbgym.agents.ppo.settings import PpoSettings
+from verbgym.agents.ppo.text import TextPolicy
+from verbgym.agents.ppo.trainer import PpoTrainer
+from verbgym.agents.protocol import MakeEnvs, TextEnvironment
+from verbgym.agents.settings import NetworkSettings
+from verbgym.envs.errors import InputError
+
+
+class Ppo(TorchAgent):
+    """PPO for any env with discrete actions. On a text env, it scores each available action."""
+
+    settings_type: ClassVar[type[PpoSettings]] = PpoSettings
+    samples = True
+
+    def make_policy(self) -> Any:
+        with seeded(self.rng.spawn(1)[0]):
+            if isinstance(self.env.unwrapped, TextEnvironment):
+                return TextPolicy(self.settings.architecture, self.vocabulary, self.device)
+            if self.settings.architecture != NetworkSettings():
+                raise InputError(f"{', '.join(NetworkSettings().flat())} are settings for text envs only")
+            from verbgym.agents.ppo.arrays import ArrayPolicy
+
+            return ArrayPolicy(self.env)
+
+    def start_training(self, make_envs: MakeEnvs) -> None:
+        envs = self.wrap(make_envs(self.settings.update.envs))
+        self.trainer = PpoTrainer(self.policy, self.settings.update, envs, self.rng)
+
+    def wrap(self, envs: VectorEnv) -> VectorEnv:
+        """Return the envs that training plays. Scores are always of the envs without these wrappers."""
+        return envs
+
+    def final_metrics(self) -> dict[str, Any]:
+        return {"final_successes": self.trainer.count_successes(self.settings.update.final_steps)}

@@ -1,0 +1,69 @@
+"""The settings of `ppo`, and of its shaped variants."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from verbgym.agents.settings import (
+    Count,
+    Group,
+    Meta,
+    NetworkSettings,
+    NonNegative,
+    Positive,
+    Settings,
+    Share,
+)
+
+
+@dataclass(frozen=True)
+class UpdateSettings(Group):
+    """PPO's rollouts, and its updates on them."""
+
+    envs: Count = 64
+    """How many episodes are played side by side."""
+    rollout_steps: Annotated[int, Meta(ge=2)] = 16
+    """How many steps each env takes between updates."""
+    batch_size: Annotated[int, Meta(ge=2)] = 128
+    epochs: Count = 4
+    learning_rate: NonNegative = 2e-3
+    final_learning_rate: NonNegative = 2e-4
+    """The rate falls linearly to this."""
+    gamma: Share = 0.9
+    """The discount."""
+    gae_lambda: Share = 0.9
+    clip_range: Positive = 0.2
+    entropy_weight: NonNegative = 0.02
+    final_steps: Annotated[int, Meta(ge=0)] = 10_000
+    """After training, the last policy's successes are counted over this many steps."""
+
+
+@dataclass(frozen=True)
+class ShapingSettings(Group):
+    """LEARN's reward shaping."""
+
+    learn: str | None = None
+    """A folder from `verbgym fit-learn`, or the name of public annotations to fit LEARN on, such as
+    atari-lang. Without it, LEARN is fitted on the env's own episodes. A fitted model is kept in the cache."""
+    encoder: Literal["sentence", "words", "scratch"] = "sentence"
+    """LEARN's instruction encoder, unless `learn` is a folder."""
+    mixup: Share = 0.5
+    """The share of LEARN's training pairs that are blended with random play, unless `learn` is a folder."""
+    state: bool = False
+    """Whether LEARN reads the state too."""
+    scale: NonNegative = 0.1
+    """λ, the weight of the shaping."""
+
+
+@dataclass(frozen=True)
+class PpoSettings(Settings):
+    """The settings of `ppo`."""
+
+    update: UpdateSettings = UpdateSettings()
+    architecture: NetworkSettings = NetworkSettings()
+
+
+@dataclass(frozen=True)
+class ShapedPpoSettings(PpoSettings):
+    """The settings of `ppo-learn` and `ppo-learn-state`."""
+
+    shaping: ShapingSettings = ShapingSettings()
