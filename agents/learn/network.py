@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor, nn
 
 from verbgym.agents.learn.encoders import WIDTH, SentenceEncoder, WordEncoder
+from verbgym.envs.jit import kernel
 
 Layers = tuple[np.ndarray, ...]
 """Of each of three layers: (inputs, outputs) weights, then the bias."""
@@ -72,7 +72,7 @@ def _then(layers: Layers, weights: np.ndarray) -> Layers:
     return (*layers[:-2], layers[-2] @ weights, layers[-1] @ weights)
 
 
-@njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _dense(inputs: np.ndarray, weights: np.ndarray, bias: np.ndarray, rectify: bool) -> np.ndarray:
     """`inputs @ weights + bias`, after a ReLU if `rectify`. It skips the inputs that are 0: about half."""
     outputs = np.empty((len(inputs), len(bias)), np.float32)
@@ -87,13 +87,13 @@ def _dense(inputs: np.ndarray, weights: np.ndarray, bias: np.ndarray, rectify: b
     return outputs
 
 
-@njit(cache=True)
+@kernel
 def _run_mlp(inputs: np.ndarray, layers: Layers) -> np.ndarray:
     hidden = _dense(_dense(inputs, layers[0], layers[1], False), layers[2], layers[3], True)
     return _dense(hidden, layers[4], layers[5], True)
 
 
-@njit(cache=True)
+@kernel
 def _potentials(actions: np.ndarray, terms: np.ndarray, tower: Layers, *classifier: np.ndarray) -> np.ndarray:
     hidden = _dense(_run_mlp(actions, tower) + terms, classifier[0], classifier[1], True)
     logits = _dense(hidden, classifier[2], classifier[3], True)[:, 0]

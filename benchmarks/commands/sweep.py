@@ -85,7 +85,7 @@ def _choose_runner(
     resources: Resources, workers: int | None, address: str | None, gpus: float
 ) -> Callable[..., None]:
     if address is None:
-        require_extra("agents", "torch", "safetensors", "matplotlib", "filelock")
+        require_extra("agents", "torch", "safetensors", "filelock")
         if gpus:
             raise InputError("--gpus is a request to Ray; on this machine, use --device and --workers")
         if workers is not None and workers < 1:

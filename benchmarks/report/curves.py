@@ -21,13 +21,7 @@ from verbgym.benchmarks.report.measures import CHECKS, series
 from verbgym.benchmarks.report.runs import Group
 from verbgym.benchmarks.report.sections import Section, sort_names
 
-_STYLE: Any = {
-    "text.parse_math": False,
-    "text.usetex": False,
-    "font.size": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-}
+_STYLE: Any = dict.fromkeys(["text.parse_math", "text.usetex", "axes.spines.top", "axes.spines.right"], False)
 _DASHES = ["-", "--", "-."]
 
 
@@ -64,7 +58,7 @@ def make_pictures(section: Section) -> list[Picture]:
     pair = [variant for variant in section.variants if variant.agent in papers.ADAPTATION]
     if len({variant.agent for variant in pair}) == 2 and _TRAINING in plots:
         plots[_ADAPTATION] = pair
-    with rc_context(_STYLE):
+    with rc_context(_STYLE | {"font.size": 9}):
         return list(filter(None, (_picture(section, plot, variants) for plot, variants in plots.items())))
 
 
@@ -106,13 +100,8 @@ def _picture(section: Section, plot: Plot, variants: list[Variant]) -> Picture |
         axes.grid(alpha=0.25)
     labels = [textwrap.fill(section.variants[index].label, 50, max_lines=3) for index in sorted(lines)]
     columns = max(1, min(6, int(figure.get_figwidth() * 13) // (min(max(map(len, labels)), 50) + 6)))
-    figure.legend(
-        [lines[index] for index in sorted(lines)],
-        labels,
-        loc="outside lower center",
-        ncols=columns,
-        frameon=False,
-    )
+    handles = [lines[index] for index in sorted(lines)]
+    figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False)
     figure.suptitle(textwrap.shorten(section.title, 90))
     png = io.BytesIO()
     figure.savefig(png, format="png", dpi=120)

@@ -15,7 +15,7 @@ from verbgym.benchmarks.harness.catalog import agent_names, find_benchmark
 from verbgym.benchmarks.report.runs import Group
 from verbgym.envs.errors import InputError
 
-_STATED_ELSEWHERE = {"steps", "episodes", "split", "training"}
+_STATED_ELSEWHERE = {"steps", "episodes", "split"}
 _LONGEST_SHARED_LABEL = 40
 
 Item = TypeVar("Item")

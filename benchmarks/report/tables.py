@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import partial
+from typing import Any
 
 from verbgym.agents.runs.result import Result
 from verbgym.benchmarks.report import measures, papers
@@ -24,23 +25,15 @@ class Measure:
     note: str = ""
 
 
+_NINETY = "The first score on {} with 90% of the most points. Seeds that never get there are not averaged."
+_AREA = "The points on {} as a share of the most, averaged over the steps of training."
 _LEARNING = [
-    Measure(title, partial(of_run, key=key), decimals, note.format(split))
+    measure
     for key, split in CHECKS.items()
-    for title, of_run, decimals, note in [
-        (
-            "Steps to 90%",
-            measures.steps_to_90,
-            0,
-            "The first score on {} with 90% of the most points. Seeds that never get there are not averaged.",
-        ),
-        (
-            "Area under the curve",
-            measures.area_under_curve,
-            3,
-            "The points on {} as a share of the most, averaged over the steps of training.",
-        ),
-    ]
+    for measure in (
+        Measure("Steps to 90%", partial(measures.steps_to_90, key=key), 0, _NINETY.format(split)),
+        Measure("Area under the curve", partial(measures.area_under_curve, key=key), 3, _AREA.format(split)),
+    )
 ]
 _SUCCESSES = [
     Measure("Successes in training", lambda run: run.successes if run.steps else None, 0),
@@ -79,7 +72,8 @@ def make_tables(section: Section) -> list[Table]:
     else:
         wanted = [_LATE_RATE, *(_score(*one, won=True) for one in sets)]
     tables = [_table(section, measure) for measure in wanted + _SUCCESSES * section.counts_successes]
-    return list(filter(None, [*tables, _language_models(section)]))
+    tables += [_comparison(section, cited) for cited in papers.TABLES if "only" in cited]
+    return list(filter(None, tables))
 
 
 def _describe_set(run: Result, name: str) -> str:
@@ -101,32 +95,30 @@ def _score(name: str, note: str, won: bool) -> Measure:
     )
 
 
-def _language_models(section: Section) -> Table | None:
-    [env] = papers.LANGUAGE_MODELS.envs
-    variants = [
-        replace(variant, groups={env: variant.groups[env]})
-        for variant in section.variants
-        if env in variant.groups and variant.agent in papers.LANGUAGE_MODEL_AGENTS
-    ]
-    if not any(papers.OTHER_LANGUAGE_MODEL in str(v.groups[env].config.settings.get("lm")) for v in variants):
+def _comparison(section: Section, cited: dict[str, Any]) -> Table | None:
+    """The points on train of `only` the agents that a paper compares, if one has that paper's other LM."""
+    [env], only = cited["envs"], cited["only"]
+    variants = [v for v in section.variants if env in v.groups and v.agent in only["agents"]]
+    if not any(only["lm"] in str(variant.groups[env].config.settings.get("lm")) for variant in variants):
         return None
-    measure = replace(_score("train", "", won=False), title=papers.LANGUAGE_MODELS.table)
-    return _table(replace(section, variants=variants), measure)
+    narrowed = replace(section, variants=[replace(v, groups={env: v.groups[env]}) for v in variants])
+    return _table(narrowed, replace(_score("train", "", won=False), title=cited["title"]))
 
 
 def _table(section: Section, measure: Measure) -> Table | None:
     # With other games or another reward, the task is not the paper's.
-    fitting = [one for one in papers.TABLES if one.table == measure.title and not section.options]
-    cited = next((one for one in fitting if set(one.envs) & set(section.envs)), None)
-    envs, note = sort_names([*section.envs, *(cited.envs if cited else [])]), measure.note
+    fitting = [one for one in papers.TABLES if one["title"] == measure.title and not section.options]
+    cited = next((one for one in fitting if set(one["envs"]) & set(section.envs)), {})
+    envs, note = sort_names([*section.envs, *cited.get("envs", [])]), measure.note
     rows = [Row(v.label, [_cell(v.groups.get(env), measure) for env in envs]) for v in section.variants]
     if not (rows := [row for row in rows if any(cell.detail for cell in row.cells)]):
         return None
     if cited:
-        note = f"{note} The paper's rows are from {cited.source}. {cited.caveat}".strip()
-        for name, figures in cited.rows.items():
-            cells = [_cited_cell(dict(zip(cited.envs, figures, strict=True)).get(env)) for env in envs]
-            rows.append(Row(f"{name} ({cited.mark})", cells, cited.source))
+        note = f"{note} The paper's rows are from {cited['source']}. {cited['caveat']}".strip()
+        for name, figures in cited["rows"].items():
+            by_env = dict(zip(cited["envs"], figures, strict=True))
+            cells = [_cited_cell(*by_env[env]) if env in by_env else Cell("not given") for env in envs]
+            rows.append(Row(f"{name} ({cited['mark']})", cells, cited["source"]))
     return Table(measure.title, list(map(section.column, envs)), rows, note)
 
 
@@ -148,9 +140,6 @@ def _cell(group: Group | None, measure: Measure) -> Cell:
     return Cell(f"{number(summary.mean)} ± {number(summary.deviation)}", f"{interval}, {seeds}", summary)
 
 
-def _cited_cell(figure: papers.Figure | None) -> Cell:
-    if figure is None:
-        return Cell("not given")
-    mean, deviation = figure
+def _cited_cell(mean: float, deviation: float | None = None) -> Cell:
     text = f"{mean:,g}" if deviation is None else f"{mean:.2f} ± {deviation:.2f}"
     return Cell(text, summary=Summary(mean, None, deviation))

@@ -2,10 +2,9 @@
 
 import logging
 import signal
-import sys
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -18,23 +17,9 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from verbgym.agents.runs.folder import RunFolder
 from verbgym.benchmarks.harness.resources import Resources
 from verbgym.benchmarks.sweep import transfer
-from verbgym.benchmarks.sweep.jobs import Ending, Event, Job, Listener
+from verbgym.benchmarks.sweep.jobs import Ending, Job, Listener, run_job, thread_limits
 from verbgym.benchmarks.sweep.transfer import Files
-from verbgym.benchmarks.sweep.worker import run_job, thread_limits
-from verbgym.envs.errors import InputError
-from verbgym.envs.inputs import Suffixes
-
-
-@dataclass(frozen=True)
-class Submission:
-    """All that a node needs for one job."""
-
-    job: Job
-    resources: Resources
-    saved: Files
-    """The folder of an interrupted run."""
-    inputs: dict[str, tuple[str, Any]]
-    """By the path in the config: its name among its packed files, and Ray's reference to those."""
+from verbgym.envs.errors import InputError, warn
 
 
 def run_on_ray(jobs: Sequence[Job], resources: Resources, address: str, gpus: float, tell: Listener) -> None:
@@ -50,42 +35,24 @@ def run_on_ray(jobs: Sequence[Job], resources: Resources, address: str, gpus: fl
         raise InputError(f"cannot join the Ray cluster at {address}: {error}") from error
     signal.signal(signal.SIGTERM, on_sigterm)  # Ray has put its own handler in place of ours
     try:
-        _warn_if_no_node_fits({"CPU": resources.threads, "GPU": gpus})
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        if not any(node.get("CPU", 0) >= resources.threads and node.get("GPU", 0) >= gpus for node in nodes):
+            warn(f"No node has {resources.threads} CPUs and {gpus:g} GPUs; waiting for the cluster to grow.")
         here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=True)
         events = Queue(actor_options={"num_cpus": 0, "scheduling_strategy": here})
         task = ray.remote(num_cpus=resources.threads, num_gpus=gpus, max_retries=0)(_run_on_node)
-        tasks = {
-            task.remote(submission, events): submission.job
-            for submission in _make_submissions(jobs, resources)
-        }
+        share = cache(
+            lambda path, ends: (transfer.packed_name(path), ray.put(transfer.pack_input(path, ends)))
+        )
+        tasks = {}
+        for job in jobs:
+            inputs = {path: share(path, ends) for path, ends in transfer.list_inputs(job.config)}
+            tasks[task.remote(job, resources, transfer.pack_run(job.folder), inputs, events)] = job
         _collect(tasks, events, tell)
     except RayError as error:
         raise InputError(f"lost the Ray cluster at {address}; the same command resumes ({error})") from error
     finally:
         ray.shutdown()  # which ends the tasks that are left
-
-
-def _warn_if_no_node_fits(needs: dict[str, float]) -> None:
-    """It is no error, since a cluster may grow on demand."""
-    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    if not any(all(node.get(kind, 0) >= count for kind, count in needs.items()) for node in nodes):
-        print(f"No node has {needs['CPU']} CPUs and {needs['GPU']:g} GPUs; waiting for one.", file=sys.stderr)
-
-
-def _make_submissions(jobs: Sequence[Job], resources: Resources) -> list[Submission]:
-    @cache
-    def share(path: str, suffixes: Suffixes) -> tuple[str, Any]:
-        return transfer.packed_name(path), ray.put(transfer.pack_input(path, suffixes))
-
-    return [
-        Submission(
-            job,
-            resources,
-            transfer.pack_run(job.folder),
-            {path: share(path, ends) for path, ends in transfer.input_paths(job.config).items()},
-        )
-        for job in jobs
-    ]
 
 
 def _collect(tasks: dict[Any, Job], events: Queue, tell: Listener) -> None:
@@ -106,31 +73,22 @@ def _collect(tasks: dict[Any, Job], events: Queue, tell: Listener) -> None:
             tell(event)
 
 
-def _run_on_node(submission: Submission, events: Queue) -> tuple[Ending, Files | None]:
+def _run_on_node(
+    job: Job, resources: Resources, saved: Files, inputs: dict[str, tuple[str, Any]], events: Queue
+) -> tuple[Ending, Files | None]:
+    """`saved` is an interrupted run. For each path, `inputs` has its packed name and a reference to its files."""
     with tempfile.TemporaryDirectory(prefix="verbgym-") as root:
-        job = _unpack(submission, Path(root))
-        sent = _saved_at(job.folder)
+        for _, files in inputs.values():
+            transfer.unpack(ray.get(files), Path(root, "inputs"))
+        moved = {path: str(Path(root, "inputs", name)) for path, (name, _) in inputs.items()}
+        job = Job(job.config.with_paths(lambda path: moved.get(path, path)), RunFolder(Path(root, job.name)))
+        transfer.store_run(job, saved)
+        sent = None
 
-        def changed_files() -> Files | None:
+        def new_files() -> Files | None:
             nonlocal sent
-            before, sent = sent, _saved_at(job.folder)
+            before, sent = sent, job.folder.resume.stat().st_mtime_ns if job.folder.resume.exists() else None
             return transfer.pack_run(job.folder) if sent != before or job.folder.finished else None
 
-        def tell(event: Event) -> None:
-            events.put((event, changed_files()))
-
-        return run_job(job, submission.resources, tell), changed_files()
-
-
-def _unpack(submission: Submission, root: Path) -> Job:
-    for _, files in submission.inputs.values():
-        transfer.unpack(ray.get(files), root / "inputs")
-    moved = {path: str(root / "inputs" / name) for path, (name, _) in submission.inputs.items()}
-    config = submission.job.config.with_paths(lambda path: moved.get(path, path))
-    job = Job(config, RunFolder(root / submission.job.name))
-    transfer.store_run(job, submission.saved)
-    return job
-
-
-def _saved_at(folder: RunFolder) -> int | None:
-    return folder.resume.stat().st_mtime_ns if folder.resume.exists() else None
+        new_files()  # the sweep has these already
+        return run_job(job, resources, lambda event: events.put((event, new_files()))), new_files()

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from rich import progress
 from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Column
 
 from verbgym.benchmarks.harness.display import describe_score
@@ -18,18 +18,14 @@ class SweepDisplay:
         self.failures: list[Ending] = []
         self._jobs, self._ended = {job.name: job for job in jobs}, 0
         self._console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-        self.bars = progress.Progress(
-            progress.TextColumn("{task.description}", markup=False, table_column=Column(overflow="ellipsis")),
-            progress.BarColumn(bar_width=12),
-            progress.TaskProgressColumn(),
-            progress.TimeElapsedColumn(),
-            console=self._console,
-            refresh_per_second=2,
-            transient=True,
-            disable=not self._console.is_terminal,
+        name = TextColumn("{task.description}", markup=False, table_column=Column(overflow="ellipsis"))
+        columns = name, BarColumn(bar_width=12), TaskProgressColumn(), TimeElapsedColumn()
+        hidden = not self._console.is_terminal
+        self.bars = Progress(
+            *columns, console=self._console, refresh_per_second=2, transient=True, disable=hidden
         )
         self._whole = self.bars.add_task(f"{len(jobs)} runs", total=len(jobs))
-        self._running: dict[str, progress.TaskID] = {}
+        self._running: dict[str, TaskID] = {}
 
     def tell(self, event: Event) -> None:
         """Show an event."""

@@ -1,7 +1,9 @@
-"""A run of a sweep with its folder, and what a worker says about it."""
+"""A run of a sweep with its folder, and what a worker does with it, on this machine or on a cluster."""
 
+import gc
 import hashlib
 import re
+import time
 import traceback
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -11,11 +13,13 @@ from pathlib import Path
 from verbgym.agents.runs.config import RunConfig
 from verbgym.agents.runs.folder import RunFolder
 from verbgym.benchmarks.harness.catalog import find_benchmark
+from verbgym.benchmarks.harness.resources import Resources
 from verbgym.envs.description import storable
 from verbgym.envs.errors import InputError, MissingExtraError
 
 ERROR_FILE = "error.txt"
 FOLDER_NAME = re.compile(r".*-[0-9a-f]{10}-seed\d+")
+_SECONDS_BETWEEN_EVENTS = 0.5
 
 
 @dataclass(frozen=True)
@@ -99,3 +103,32 @@ def run_name(config: RunConfig) -> str:
     digest = hashlib.sha256(config.identity().encode()).hexdigest()[:10]
     readable = re.sub(r"[^A-Za-z0-9-]", "_", f"{config.agent}-{config.env}-{config.preset}")
     return f"{readable[:100]}-{digest}-seed{config.seed}"
+
+
+def thread_limits(threads: int) -> dict[str, str]:
+    """Return the environment variables for the libraries that would each take every core."""
+    return {f"{library}_NUM_THREADS": str(threads) for library in ("OMP", "MKL", "OPENBLAS", "RAYON")}
+
+
+def run_job(job: Job, resources: Resources, tell: Listener) -> Ending:
+    """Train one job, with a heartbeat now and then. An error becomes its ending."""
+    told_at = time.monotonic()
+
+    def watch(progress: float, history: object) -> None:
+        nonlocal told_at
+        if time.monotonic() - told_at >= _SECONDS_BETWEEN_EVENTS:
+            tell(Heartbeat(job.name, progress))
+            told_at = time.monotonic()
+
+    tell(Heartbeat(job.name, 0.0))
+    try:
+        from verbgym.agents.devices import set_up_cpu
+        from verbgym.benchmarks.harness.training import train
+
+        set_up_cpu(resources.threads)
+        train(job.config, job.folder, resources, watch)
+    except Exception as error:
+        return Ending.of_error(job.name, error)
+    finally:
+        gc.collect()  # the next job of this worker needs the memory of this one's replay
+    return Ending(job.name)

@@ -13,8 +13,7 @@ from itertools import cycle, islice
 from multiprocessing.connection import Connection, wait
 
 from verbgym.benchmarks.harness.resources import Resources
-from verbgym.benchmarks.sweep.jobs import Ending, Event, Job, Listener
-from verbgym.benchmarks.sweep.worker import run_job, thread_limits
+from verbgym.benchmarks.sweep.jobs import Ending, Event, Job, Listener, run_job, thread_limits
 from verbgym.envs.errors import warn
 
 _SECONDS_TO_STOP = 30

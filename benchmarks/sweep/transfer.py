@@ -3,7 +3,7 @@
 import json
 import site
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -51,14 +51,12 @@ def unpack(files: Files, root: Path) -> None:
             partial.write_bytes(data)
 
 
-def input_paths(config: RunConfig) -> dict[str, Suffixes]:
-    """Return the user's files and folders that a run reads, with their suffixes. A hub's model is not one."""
-    named = [
-        (path, ends)
-        for paths, ends in config.named_files().values()
-        for path in ([paths] if type(paths) is str else paths)
-    ]
-    return {path: ends for path, ends in named if Path(path).exists()}
+def list_inputs(config: RunConfig) -> Iterator[tuple[str, Suffixes]]:
+    """Give the user's files and folders that a run reads, with their suffixes. A hub's model is not one."""
+    for paths, suffixes in config.named_files().values():
+        yield from (
+            (one, suffixes) for one in ([paths] if type(paths) is str else paths) if Path(one).exists()
+        )
 
 
 def pack_input(path: str, suffixes: Suffixes) -> Files:
