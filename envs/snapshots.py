@@ -236,4 +236,5 @@ class _Members(Layer):
             envs._env_obs[i], own = _load(pairs)[-1]
             info = envs._add_info(info, own, i)
         envs._autoreset_envs, space = part["ended"].copy(), envs.single_observation_space
-        return concatenate(space, envs._env_obs, create_empty_array(space, envs.num_envs)), info
+        rows: Any = create_empty_array(space, envs.num_envs)
+        return concatenate(space, envs._env_obs, rows), info

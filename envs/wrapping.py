@@ -52,9 +52,13 @@ class Surroundings:
         """No `TimeLimit` that was met truncates an episode of fewer steps."""
         self._outermost: weakref.ref[Any] | None = None
 
+    def outermost(self) -> Any:
+        """Give the outermost wrapper that was met and is still alive, or None."""
+        return self._outermost and self._outermost()
+
     def meet(self, env: Any, wrappers: Iterable[Any]) -> Any:
         """Note the first of `wrappers` that holds the bare `env`, and return the outermost one known."""
-        known = (self._outermost and self._outermost()) or env
+        known = self.outermost() or env
         for wrapper in wrappers:
             if wrapper is known or wrapper in layers(known):
                 break

@@ -33,7 +33,7 @@ class ActionFilter(RestorableWrapper, gym.Wrapper[Any, Any, Any, Any], gym.utils
         >>> env = NoDropping(gym.make("verbgym.envs:TextWorldCooking-D1-v0"))
     """
 
-    action_space: AvailableActions
+    action_space: Any  # an `AvailableActions`
 
     def __init__(self, env: gym.Env) -> None:
         require_text_env(self, env)

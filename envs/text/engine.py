@@ -26,6 +26,7 @@ class Engine(ABC):
         self.domain, self.tasks = domain, tasks
         self.sight = Sight(domain, tasks, size) if partial else None
         self.episodes = np.zeros(size, EPISODE)
+        self._numbers = self.episodes.view(np.int32)  # NumPy is slow to view and to copy records
         self.instructions = np.zeros((size, tasks.instructions.shape[1]), np.int16)
         self.triplets = np.zeros((size, tasks.max_triplets, 3), np.int16)
         self.actions = np.zeros((size, tasks.max_actions, domain.action_length), np.int16)
@@ -41,7 +42,7 @@ class Engine(ABC):
 
     def start(self, tasks: np.ndarray, choices: np.ndarray | None = None) -> None:
         """Begin the given task, or SKIP, in each slot. The skipped slots take `choices`, if given."""
-        choices = np.full(len(tasks), SKIP) if choices is None else choices
+        choices = np.array([SKIP] * len(tasks)) if choices is None else choices
         self._load_worlds(tasks)
         copy_rows(self.tasks.instructions, tasks, self.instructions)
         begin_episodes(tasks, self.episodes, choices)
@@ -69,7 +70,7 @@ class Engine(ABC):
     def get_state(self) -> Snapshot:
         return ({"sight": self.sight.marks.copy()} if self.sight else {}) | {
             "tasks": self.tasks.fingerprint,
-            "episodes": self.episodes.view(np.int32).copy(),
+            "episodes": self._numbers.copy(),
             "worlds": self._save_worlds(),
         }
 
@@ -82,15 +83,15 @@ class Engine(ABC):
             raise InputError("this snapshot comes from an env with another backend")
 
     def set_state(self, state: Snapshot) -> None:
-        episodes = np.ascontiguousarray(state["episodes"]).view(EPISODE)
-        self._restore_worlds(episodes["task"], state["worlds"])
-        self.episodes[:] = episodes
+        self._numbers[:] = state["episodes"]
+        tasks = self.episodes["task"]
+        self._restore_worlds(tasks, state["worlds"])
         if self.sight:
             self.sight.marks[:] = state["sight"]
-        self.instructions[:] = self.tasks.instructions[episodes["task"]]
-        self.triplets[:] = self.actions[:] = 0
-        self.masks[:] = np.arange(self.masks.shape[1]) < episodes["actions"][:, None]
-        self.step(np.full(len(episodes), LOOK))
+        self.tasks.instructions.take(tasks, axis=0, out=self.instructions)
+        for written in (self.triplets, self.actions, self.masks, self.episodes["actions"]):
+            written.fill(0)
+        self.step(np.array([LOOK] * len(tasks)))
 
     @abstractmethod
     def _load_worlds(self, tasks: np.ndarray) -> None: ...
@@ -111,22 +112,28 @@ class FastEngine(Engine):
     def __init__(self, domain: Domain, tasks: TaskSet, size: int, partial: bool = False) -> None:
         super().__init__(domain, tasks, size, partial)
         self.worlds = np.zeros((size, tasks.starts.shape[1]), tasks.starts.dtype)
-        self._kernel = compile_step(domain.rules)
+        self._bind()
+
+    def _bind(self) -> None:
+        """Make what a pickle cannot keep: views of other arrays, and a kernel that is compiled already."""
+        self._numbers, self._kernel = self.episodes.view(np.int32), compile_step(self.domain.rules)
+        self._start_bytes, self._world_bytes = self.tasks.starts.view(np.uint8), self.worlds.view(np.uint8)
 
     def _load_worlds(self, tasks: np.ndarray) -> None:
-        copy_rows(self.tasks.starts.view(np.uint8), tasks, self.worlds.view(np.uint8))
+        copy_rows(self._start_bytes, tasks, self._world_bytes)
 
     def _save_worlds(self) -> np.ndarray:
-        return self.worlds.view(np.uint8).copy()
+        return self._world_bytes.copy()
 
     def _restore_worlds(self, tasks: np.ndarray, saved: Any) -> None:
-        self.worlds.view(np.uint8)[:] = saved
+        self._world_bytes[:] = saved
 
     def close(self) -> None:
         """There is nothing to release."""
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_kernel": None}  # a pickled kernel would be compiled again
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _kernel=compile_step(state["domain"].rules))
+        vars(self).update(state)
+        self._bind()

@@ -45,8 +45,8 @@ class TextEnv(TextEnvBase, gym.Env[Any, Any]):
     ) -> tuple[Observation, dict[str, Any]]:
         """Start a random task, or `options["task"]`."""
         super().reset(seed=seed)
-        outermost = next(iter(callers()), None)
-        unshare(self._meet(callers()), outermost)
+        if (first := next(iter(callers()), self)) is not self.surroundings.outermost():
+            unshare(self._meet(callers()), first)
         for option in options or ():
             check_choice("reset option", option, ["task"])
         task = self._check_task(options["task"]) if options else self._draw_task(self.np_random)
