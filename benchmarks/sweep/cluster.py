@@ -76,7 +76,7 @@ def _collect(tasks: dict[Any, Job], events: Queue, tell: Listener) -> None:
 def _run_on_node(
     job: Job, resources: Resources, saved: Files, inputs: dict[str, tuple[str, Any]], events: Queue
 ) -> tuple[Ending, Files | None]:
-    """`saved` is an interrupted run. For each path, `inputs` has its packed name and a reference to its files."""
+    """`saved` is an interrupted run. `inputs` has, by path, a packed name and a reference to the files."""
     with tempfile.TemporaryDirectory(prefix="verbgym-") as root:
         for _, files in inputs.values():
             transfer.unpack(ray.get(files), Path(root, "inputs"))
