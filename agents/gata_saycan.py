@@ -1,5 +1,6 @@
 """GATA-SayCan (Ahn et al., 2022): a trained GATA that acts on Q times the LM score."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from verbgym.agents.policy import Inputs
 from verbgym.agents.prior.scorer import Scorer
 from verbgym.agents.protocol import MakeEnvs
 from verbgym.agents.runs.folder import RunFolder
+from verbgym.envs.description import EnvDescription
 from verbgym.envs.errors import InputError
 from verbgym.wrappers.language_model import LanguageModel
 
@@ -59,11 +61,12 @@ class GataSayCan(Gata):
         config = base.read_config()
         if config.agent != "gata" or not base.finished:
             raise InputError(f"the base {base.path} is not a finished gata run")
-        spec: Any = self.env.spec
-        own = {name: spec.kwargs.get(name) for name in ("games", "scenes", "train_games", "reward")}
-        same_tasks = config.env.endswith(spec.id) and all(config.env_options.get(k) == own[k] for k in own)
-        if not same_tasks or config.seed != self.seed:
-            raise InputError(f"the base {base.path} was trained on other tasks or with another seed")
+        config = replace(config, evaluation_sets={})
+        own = replace(config.on(EnvDescription.of(self.env)), seed=self.seed).with_digests()
+        if differences := config.differences(own):
+            raise InputError(
+                f"the base {base.path} has other tasks or another seed: {'; '.join(differences)}"
+            )
         for name, wanted in self.settings.architecture.flat().items():
             if (value := config.settings.get(name)) != wanted:
                 raise InputError(f"the base {base.path} has {name} {value}; give this run the same")

@@ -5,30 +5,20 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, ClassVar, Protocol, runtime_checkable
+from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import Env
 from gymnasium.vector import VectorEnv
 
 from verbgym.agents.settings import Settings
+from verbgym.envs.text.protocol import TextEnvironment
 
 Tree = dict[str, Any]
 """Nested dicts and lists of arrays, tensors, bytes and JSON values. It is stored without pickle."""
 
 MakeEnvs = Callable[..., VectorEnv]
 """From a number of envs and any keyword arguments of `gym.make_vec`, a vector env of the training tasks."""
-
-
-@runtime_checkable
-class TextEnvironment(Protocol):
-    """What `env.unwrapped` offers on a single or a vector env with text actions."""
-
-    vocabulary: Any
-
-    def decode(self, obs: Any) -> Any: ...
-
-    def expert_action(self) -> Any: ...
 
 
 @dataclass(frozen=True)

@@ -162,7 +162,7 @@ class EnvDescription:
                 )
                 envs = kind([partial(self._make, single, options)] * count, **batching)
                 envs.spec = replace(spec, kwargs=spec.kwargs | self.options | options)
-            envs.metadata[_METADATA_KEY] = self
+            envs.metadata = envs.metadata | {_METADATA_KEY: self}  # Gymnasium 1.3 shares it with a class
             for wrapper in vector:
                 envs = wrapper(envs)
         return envs

@@ -58,6 +58,7 @@ class Family:
         horizons: For each level, the steps of an episode in evaluation, where they differ from training.
         recorder: The class that records and describes clips for LEARN, as `module:Class`, if the family has
             no expert. `verbgym.agents.learn.frames.record_clips` says what it must offer.
+        annotations: The public data set that describes clips of its envs, by its name in `verbgym fetch`.
     """
 
     name: str
@@ -68,6 +69,7 @@ class Family:
     options: Mapping[str, Option] = field(default_factory=dict)
     horizons: Mapping[str, int] = field(default_factory=dict)
     recorder: str | None = None
+    annotations: str | None = None
 
     def defaults(self, env_id: str, preset: str, part: str) -> dict[str, Any]:
         """The table `[PRESET.PART]` of `defaults.toml`, updated by `[PRESET.PART.LEVEL]` for this env.

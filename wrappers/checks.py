@@ -6,6 +6,7 @@ from gymnasium import spaces
 from gymnasium.vector import VectorEnv
 
 from verbgym.envs.errors import InputError
+from verbgym.envs.text.protocol import TextEnvironment
 
 
 def require_text_env(wrapper: object, env: Any) -> None:
@@ -14,7 +15,7 @@ def require_text_env(wrapper: object, env: Any) -> None:
         raise InputError(
             f'{name} wraps a single env; use gym.make_vec(..., vectorization_mode="sync", wrappers=[{name}])'
         )
-    if not hasattr(env.unwrapped, "vocabulary"):
+    if not isinstance(env.unwrapped, TextEnvironment):
         raise InputError(f"{name} needs an env with text actions")
     space = env.observation_space
     if not (isinstance(space, spaces.Dict) and isinstance(space.spaces.get("triplets"), spaces.Box)):

@@ -44,6 +44,7 @@ class ActionFilter(RestorableWrapper, gym.Wrapper[Any, Any, Any, Any], gym.utils
         self._commands: Sequence[str] = ()  # of the env inside
         self._kept: list[int] = []  # indices into them
         self._info: Info = {}
+        self.vocabulary = self._game.vocabulary  # since Python 3.12, a protocol does not ask `__getattr__`
         self.join_snapshots()
 
     @abstractmethod
@@ -81,6 +82,10 @@ class ActionFilter(RestorableWrapper, gym.Wrapper[Any, Any, Any, Any], gym.utils
 
     def load_part(self, part: Any, obs: Observation, info: Info) -> Seen:
         return self._narrow(obs, info)
+
+    def decode(self, obs: Observation) -> Any:
+        """Return the strings of an observation."""
+        return self._game.decode(obs)
 
     def action_masks(self) -> np.ndarray:
         return np.arange(self.action_space.n) < len(self._kept)

@@ -1,6 +1,7 @@
 """A Gymnasium vector env as a Stable-Baselines3 `VecEnv`."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -122,12 +123,10 @@ class SB3VecEnv(VecEnv):
         )
         if method_name not in _QUESTIONS:
             self._require_all(method_name, indices)
-            if owner is self._bare and isinstance(owner, TextVectorEnv) and hasattr(owner, method_name):
-                raise refusal
-        if owner is None:
-            results = self._bare.call(method_name, *args, **kwargs)
-        else:
-            results = getattr(owner, method_name)(*args, **kwargs)
+        method = partial(self._bare.call, method_name) if owner is None else getattr(owner, method_name)
+        if method_name not in _QUESTIONS and isinstance(owner, TextVectorEnv):
+            raise refusal
+        results = method(*args, **kwargs)
         if not (isinstance(results, list | tuple | np.ndarray) and len(results) == self.num_envs):
             raise refusal
         return [results[i] for i in chosen]

@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
 from typing import Any, Protocol, runtime_checkable
@@ -16,7 +16,7 @@ from gymnasium.vector.utils import iterate
 from verbgym.envs.errors import InputError
 from verbgym.envs.snapshots import Layer, Seen
 from verbgym.envs.wrapping import callers, timed_out
-from verbgym.wrappers.trajectories import Trajectories, first_text
+from verbgym.wrappers.trajectories import Trajectories, stated_instruction
 
 Potential = Callable[[Trajectories], Any]
 """Gives one number for each row of the progress."""
@@ -92,8 +92,10 @@ class _Shaping(Layer):
             instruction = given(obs) if callable(given) else given
         elif vocabulary is not None:
             instruction = vocabulary.join(obs["instruction"].tolist())
-        else:
-            instruction = first_text([from_info, obs.get("mission") if isinstance(obs, Mapping) else None])
+        elif (instruction := stated_instruction(obs, from_info)) is None:  # type: ignore[assignment]
+            raise InputError(
+                'the env has no info["instruction"] or obs["mission"]; give the wrapper an instruction='
+            )
         self.progress.begin(slot, instruction)
 
     def _commands(self) -> np.ndarray | None:

@@ -1,7 +1,7 @@
 """What a potential sees of the running episodes, and the arithmetic of the shaping."""
 
 import copy
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -110,11 +110,10 @@ def ask(env: Env | VectorEnv, name: str, slots: Sequence[int]) -> list[Any]:
     return [value() if callable(value) else value for value in values]
 
 
-def first_text(candidates: Iterable[Any]) -> str:
-    for candidate in candidates:
-        if isinstance(candidate, str):
-            return candidate
-    raise InputError('the env has no info["instruction"] or obs["mission"]; give the wrapper an instruction=')
+def stated_instruction(obs: Any, from_info: Any) -> str | None:
+    """Return the text of one env's `info["instruction"]`, or else of its `obs["mission"]`, if it has any."""
+    candidates = from_info, obs.get("mission") if isinstance(obs, Mapping) else None
+    return next((text for text in candidates if isinstance(text, str)), None)
 
 
 @kernel

@@ -25,6 +25,7 @@ from verbgym.agents.learn.demonstrations import FITTED_TASKS, demonstrate, descr
 from verbgym.agents.learn.encoders import UNKNOWN, WordEncoder, load_lm
 from verbgym.agents.learn.frames import record_clips
 from verbgym.agents.learn.model import Card, Learn
+from verbgym.agents.learn.rewarded import record_rewarded
 from verbgym.agents.learn.settings import FitSettings
 from verbgym.agents.learn.symbols import SymbolReader, Symbols
 from verbgym.agents.learn.vae import Vae, draw_reconstructions, train_vae
@@ -146,12 +147,13 @@ def _corpus(
         return read_annotations(
             Path(settings.data), width, recorder.moves if recorder else (), settings.state
         )
-    if not recorder:
+    if recorder:
+        return record_clips(recorder, settings.clips, settings.state, rng)
+    if settings.state:
         raise InputError(
-            f"verbgym cannot record and describe {description}; give it a data folder of annotations, with "
-            "`verbgym fit-learn --data`, and give the model that it writes to --learn"
+            f"verbgym cannot film {description}; for --state, give --data with the clips' frames"
         )
-    return record_clips(recorder, settings.clips, settings.state, rng)
+    return record_rewarded(description, settings.clips, rng)
 
 
 def _new_model(env_id: str, progress: Trajectories, clips: Clips, settings: FitSettings) -> Learn:

@@ -29,7 +29,7 @@ class FitSettings:
     """The share of training pairs that are blended with random play, so that the potential grades an
     exploring agent. The original has 0."""
     clips: int = 1000
-    """How many clips to record, in an env whose family has a recorder."""
+    """How many clips to record, in an env without text actions."""
     vae_updates: int = 1000
     seed: int = 0
 

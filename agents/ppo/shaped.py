@@ -7,12 +7,10 @@ from verbgym.agents.learn.model import Learn
 from verbgym.agents.learn.settings import FitSettings
 from verbgym.agents.ppo.agent import Ppo
 from verbgym.agents.ppo.settings import ShapedPpoSettings, ShapingSettings
-from verbgym.envs.datasets import fetch
+from verbgym.envs.datasets import DATASETS, fetch
+from verbgym.envs.description import EnvDescription
 from verbgym.envs.errors import InputError
-from verbgym.envs.montezuma import is_montezuma
 from verbgym.wrappers.shaping import VectorLanguageShaping
-
-ANNOTATIONS = "atari-lang"
 
 
 class ShapedPpo(Ppo):
@@ -22,18 +20,22 @@ class ShapedPpo(Ppo):
 
     def wrap(self, envs: VectorEnv) -> VectorEnv:
         shaping = self.settings.shaping
-        model = _find_model(envs.spec.id, shaping)  # type: ignore[union-attr]
+        model = _find_model(EnvDescription.of(envs), shaping)
         if model.card.state != shaping.state:
             how, agent = ("with", "ppo-learn-state") if model.card.state else ("without", "ppo-learn")
             raise InputError(f"the LEARN model in {shaping.learn} was fitted {how} --state, for {agent}")
         return VectorLanguageShaping(envs, model, shaping.scale, self.settings.update.gamma)
 
 
-def _find_model(env_id: str, settings: ShapingSettings) -> Learn:
-    if settings.learn not in (None, ANNOTATIONS):
-        return Learn.load(settings.learn)
-    if settings.learn and (settings.state or not is_montezuma(env_id)):
-        raise InputError(f"{ANNOTATIONS} describes Montezuma and has no frames, so it is for ppo-learn there")
-    data = str(fetch(ANNOTATIONS)) if settings.learn else None
+def _find_model(env: EnvDescription, settings: ShapingSettings) -> Learn:
+    name, data = settings.learn, None
+    if name is not None and name not in DATASETS:
+        return Learn.load(name)
+    if name is not None:
+        if name != env.family.annotations:
+            raise InputError(f"the data set {name} has no annotations of {env.id}")
+        if settings.state:
+            raise InputError(f"the data set {name} has no frames, so it is for ppo-learn")
+        data = str(fetch(name))
     fit = FitSettings(data, encoder=settings.encoder, mixup=settings.mixup, state=settings.state)
-    return built_in_model(env_id, fit)
+    return built_in_model(env, fit)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from verbgym.envs.families import Family, Option, family_of, register_level
+from verbgym.envs.families import Family, Option, register_level
 from verbgym.envs.montezuma.tasks import TASKS
 
 ENTRY_POINT = "verbgym.envs.montezuma.env:MontezumaEnv"
@@ -12,6 +12,7 @@ MONTEZUMA = Family(
     __name__,
     measure="successes",
     recorder="verbgym.envs.montezuma.recorder:Recorder",
+    annotations="atari-lang",
     options={
         "description": Option(
             int, "Which of the task's three descriptions is the instruction: 0, 1 or 2.", 0, replicate=True
@@ -35,7 +36,3 @@ def register_montezuma() -> None:
             max_episode_steps=HORIZON,
             kwargs={"task": task},
         )
-
-
-def is_montezuma(env_id: str) -> bool:
-    return family_of(env_id) is MONTEZUMA

@@ -1,6 +1,7 @@
 """What other RL libraries ask of an env."""
 
 import json
+import warnings
 
 import gymnasium as gym
 import numpy as np
@@ -29,17 +30,19 @@ def test_a_spec_with_paths_survives_json(tmp_path):
         assert again.reset(seed=0)[1]["triplets"] == env.reset(seed=0)[1]["triplets"]
 
 
-def test_hdf5_stores_the_ragged_info_of_an_episode_as_json(tmp_path):
-    """This is the call with which Minari's `DataCollector` stores each key."""
-    h5py = pytest.importorskip("h5py")
-    env = gym.make("TextWorldCooking-D2-v0")
-    infos = [env.reset(seed=0)[1], *(env.step(env.unwrapped.expert_action())[-1] for _ in range(3))]
-    with h5py.File(tmp_path / "episode.h5", "w") as file:
-        for key in ("actions", "triplets"):
-            steps = [info[key] for info in infos]
-            stored = file.create_dataset(key, data=steps, chunks=True, maxshape=(None, *steps[0].shape))[()]
-            assert list(map(json.loads, stored.flat)) == json.loads(json.dumps(steps))
-            assert np.array_equal(np.array(steps[0]), np.array(list(steps[0])))
+@pytest.mark.slow
+def test_minaris_collector_stores_the_ragged_info_of_an_episode_as_json(tmp_path, monkeypatch):
+    minari = pytest.importorskip("minari")
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    env = minari.DataCollector(gym.make("TextWorldCooking-D2-v0"), record_infos=True)
+    infos = [env.reset(seed=0)[1]]
+    while not infos[-1]["is_success"]:
+        infos.append(env.step(env.unwrapped.expert_action())[-1])
+    with warnings.catch_warnings(action="ignore"):  # about the missing author and the like
+        stored = env.create_dataset("own/expert-v0")[0].infos
+    for key in ("actions", "triplets"):
+        assert list(map(json.loads, stored[key].flat)) == json.loads(json.dumps([one[key] for one in infos]))
+        assert np.array_equal(np.array(infos[0][key]), np.array(list(infos[0][key])))
 
 
 def test_numeric_info_keeps_its_shapes_through_an_episode():

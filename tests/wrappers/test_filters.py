@@ -139,10 +139,12 @@ def test_gata_filter_hides_only_look_and_examine():
 def test_truncation_is_the_mask_of_gata_trufll_and_reads_a_string_once(lm, monkeypatch):
     from verbgym.agents.batch import Batch
     from verbgym.agents.prior.scorer import Scorer
+    from verbgym.agents.transfer import to_device
 
     plain = gym.make("TextWorldCooking-D2-v0")
     obs, info = plain.reset(seed=0)
-    scores = Scorer(lm, plain.unwrapped.vocabulary).target_scores(Batch.from_obs(obs)).numpy()
+    scorer = Scorer(lm, plain.unwrapped.vocabulary)
+    [scores] = scorer.target_scores(to_device(scorer.index(Batch.from_obs(obs)), "cpu")).numpy()
     commands, kept = np.array(info["actions"]), scores > lm.cutoff(0.6, plain.unwrapped.vocabulary)
     assert 1 < kept.sum() < len(kept)
     for threshold, expected in [(1.0, commands[[scores.argmax()]]), (0.6, commands[kept])]:

@@ -10,7 +10,7 @@ import torch
 from PIL import Image
 from simulated_device import DEVICE
 
-from verbgym.agents.learn import demonstrations, fitting, training
+from verbgym.agents.learn import demonstrations, fitting, rewarded, training
 from verbgym.agents.learn.fitting import built_in_model, fit_learn
 from verbgym.agents.learn.frames import thumbnail
 from verbgym.agents.learn.model import Learn
@@ -262,6 +262,34 @@ def test_a_third_partys_env_is_fitted_from_annotations(data, tmp_path):
     main(["fit-learn", "--env", env, "--data", data, "--out", str(tmp_path), *flags])
     left = LanguageShaping(gym.make(env), Learn.load(tmp_path), 1, 1, "go left to the cafe")
     assert potential(left, [4, 4, 0]) > 0 > potential(left, [3, 3, 0])
+
+
+class TwoDoors(gym.Env):
+    """It pays for three steps in a row to the side that the mission names."""
+
+    observation_space, action_space = gym.spaces.Discrete(1), gym.spaces.Discrete(3)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.side, self.streak = int(self.np_random.integers(2)), 0
+        return 0, {"instruction": ["go left", "go right"][self.side]}
+
+    def step(self, action):
+        self.streak = (self.streak + 1) * int(action == self.side)
+        return 0, float(self.streak == 3), self.streak == 3, False, {}
+
+
+@pytest.mark.slow
+def test_without_annotations_a_third_partys_env_is_fitted_on_its_paid_random_play(tmp_path, monkeypatch):
+    monkeypatch.setitem(gym.registry, "TwoDoors-v0", gym.envs.registration.EnvSpec("TwoDoors-v0", TwoDoors))
+    model = fit_learn("TwoDoors-v0", tmp_path, FitSettings(encoder="scratch", updates=150, clips=300))
+    for instruction, right, wrong in [("go left", 0, 1), ("go right", 1, 0)]:
+        env = LanguageShaping(gym.make("TwoDoors-v0"), model, 1, 1, instruction)
+        assert potential(env, [right, right]) > potential(env, [wrong, wrong]) + 0.3
+
+    monkeypatch.setattr(rewarded, "MOST_STEPS", 20)
+    with pytest.raises(InputError, match=r"20 random steps in TwoDoors-v0 earned \d rewards"):
+        fit_learn("TwoDoors-v0", tmp_path / "other", QUICK)
 
 
 def test_a_fit_leaves_the_callers_generators_alone(data, tmp_path):

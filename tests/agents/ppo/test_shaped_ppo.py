@@ -10,9 +10,12 @@ from verbgym.agents.learn.fitting import fit_learn
 from verbgym.agents.learn.settings import FitSettings
 from verbgym.agents.ppo import shaped
 from verbgym.agents.runs.storage import load_tree, save_tree
+from verbgym.benchmarks import train
 from verbgym.benchmarks.harness.catalog import find_benchmark
 from verbgym.benchmarks.main import main
+from verbgym.envs.description import EnvDescription
 from verbgym.envs.errors import InputError
+from verbgym.wrappers import GataActionFilter
 
 pytest.importorskip("ale_py")
 
@@ -73,6 +76,24 @@ def test_shaping_is_the_only_difference_from_ppo():
     assert not torch.equal(trained(start("ppo-learn", COOKING)), plain)
 
 
+def test_the_built_in_model_is_fitted_on_the_runs_own_env(monkeypatch):
+    asked, model = [], shaped.built_in_model
+    monkeypatch.setattr(shaped, "built_in_model", lambda env, fit: asked.append(env) or model(env, fit))
+    own = EnvDescription.of(COOKING, {"train_games": 4, "reward": "sparse"}, [GataActionFilter])
+    settings = find_benchmark("ppo-learn").defaults(COOKING, "fast", **SMALL)
+    shaped.ShapedPpo(settings, own.make_vec()).start_training(own.make_vec)
+    assert asked == [own]
+
+
+@pytest.mark.slow
+def test_a_third_partys_env_is_shaped_with_no_annotations(tmp_path):
+    pytest.importorskip("minigrid")
+    run = train(
+        "ppo-learn", "minigrid:MiniGrid-Empty-5x5-v0", out=tmp_path, steps=256, final_steps=0, **SMALL
+    )
+    assert run.steps >= 256 and 0 < run.scores["train"].points < 1
+
+
 def test_a_model_with_state_is_refused_by_the_agent_without(tmp_path):
     fit_learn(COOKING, tmp_path, FitSettings(encoder="scratch", state=True, updates=1))
     with pytest.raises(InputError, match="for ppo-learn-state"):
@@ -86,13 +107,17 @@ def test_the_name_of_the_annotations_fits_learn_on_them(tmp_path, monkeypatch):
     monkeypatch.setattr(shaped, "fetch", {"atari-lang": tmp_path}.get)
     agent = start("ppo-learn", MONTEZUMA, learn="atari-lang")
     assert agent.settings.shaping.learn == "atari-lang"
-    assert shaped._find_model(MONTEZUMA, agent.settings.shaping).card.words == ["go", "left", "right"]
+    assert shaped._find_model(EnvDescription.of(MONTEZUMA), agent.settings.shaping).card.words == [
+        "go",
+        "left",
+        "right",
+    ]
 
 
 @pytest.mark.parametrize(("name", "env"), [("ppo-learn", COOKING), ("ppo-learn-state", MONTEZUMA)])
 def test_annotations_that_cannot_serve_are_refused_before_any_download(name, env, monkeypatch):
     monkeypatch.delattr(shaped, "fetch")
-    with pytest.raises(InputError, match="describes Montezuma and has no frames"):
+    with pytest.raises(InputError, match=r"has no (frames|annotations of TextWorld)"):
         start(name, env, learn="atari-lang")
 
 
@@ -109,7 +134,8 @@ def test_the_commands_train_and_score_on_montezuma(tmp_path, capsys):
     main(["train", "ppo-learn-state", "--env", MONTEZUMA, "--out", str(tmp_path), *flags])
     result = json.loads((tmp_path / "result.json").read_text())
     assert {"successes", "success_auc", "final_successes"} <= result.keys()
-    assert result["best_step"] == 256 and set(result["curve"]["train_points"]) <= {None, 0}
+    assert result["best_step"] == result["steps"] >= 256
+    assert set(result["curve"]["train_points"]) <= {None, 0}
     capsys.readouterr()
     main(["eval", str(tmp_path), "--json"])
     assert json.loads(capsys.readouterr().out) == {"split": "train", **result["scores"]["train"]}

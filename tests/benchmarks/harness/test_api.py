@@ -65,8 +65,8 @@ def test_a_run_gives_its_scores_and_leaves_the_process_as_it_was(tmp_path):
     [("gata", D1, [GataActionFilter]), ("gata", D1, [Tally]), ("ppo", "CartPole-v1", [Tally])],
 )
 def test_a_wrapped_env_resumes_exactly(tmp_path, agent, env, wrappers):
-    call = {"env": env, "wrappers": wrappers, **TINY}
-    call |= {"final_steps": 0} if agent == "ppo" else {"env_options": {"train_games": 2}}
+    call = {"env": env, "wrappers": wrappers, "steps": 400, "envs": 4}
+    call |= {"final_steps": 0} if agent == "ppo" else {"env_options": {"train_games": 2}, **TINY}
     whole = train(agent, out=tmp_path / "whole", **call)
     with pytest.raises(KeyboardInterrupt):
         train(agent, out=tmp_path / "broken", watch=interrupt, **call)

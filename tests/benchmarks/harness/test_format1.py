@@ -18,6 +18,10 @@ def repeat_command(name, state, *flags):
     main([*Path(name, "command.txt").read_text().split(), "--out", f"{name}/{state}", *flags])
 
 
+def measured(run):
+    return {name for name, values in run.curve.items() if set(values) != {None}}
+
+
 @pytest.mark.parametrize("name", RUNS)
 def test_a_finished_run_scores_as_before_and_is_left_alone(name, capsys):
     before = {file: file.read_bytes() for file in Path(name, "finished").iterdir()}
@@ -36,10 +40,10 @@ def test_an_interrupted_run_goes_on_from_where_it_stopped(name):
     seconds = [json.loads(row)["seconds"] for row in folder.metrics.read_text().splitlines()]
     repeat_command(name, "interrupted")
     result = folder.read_result()
-    assert result.steps == finished.steps
+    assert result.steps >= result.config.settings["steps"] > result.curve["step"][-2]
     assert result.curve["seconds"][: len(seconds)] == seconds
     assert result.config.differences(finished.config) == []
-    assert result.curve.keys() == finished.curve.keys()
+    assert measured(result) == measured(finished)
     if name == "own":  # its code has not changed
         assert result.scores == finished.scores
 

@@ -140,7 +140,7 @@ def test_virtualhome_is_marked_and_other_tasks_cite_nothing(write_run, chapters)
 def test_montezuma_keeps_budgets_and_descriptions_apart(write_run, chapters):
     write_run("ppo", "Montezuma-Task4-v0", steps=200)
     for description in (0, 1):
-        write_run("ppo-learn", "Montezuma-Task4-v0", steps=500, description=description)
+        write_run("ppo-learn", "Montezuma-Task4-v0", steps=500, options={"description": description})
     assert list(chapters()) == ["Montezuma, preset fast, 200 steps", "Montezuma, preset fast, 500 steps"]
     chapter = chapters()["Montezuma, preset fast, 500 steps"]
     area = cells(chapter, "Area under the curve of successes")
@@ -160,9 +160,9 @@ def test_montezumas_rate_weighs_the_episodes_of_the_last_tenth(write_run, chapte
 
 def test_one_seed_for_each_description_is_one_row(write_run, chapters):
     for seed in range(3):
-        write_run("ppo-learn", "Montezuma-Task4-v0", seed, description=seed)
+        write_run("ppo-learn", "Montezuma-Task4-v0", seed, options={"description": seed})
     assert list(cells(chapters()["Montezuma, preset fast"], "Successes in training")) == ["ppo-learn"]
-    write_run("ppo-learn", "Montezuma-Task4-v0", 1, description=0)
+    write_run("ppo-learn", "Montezuma-Task4-v0", 1, options={"description": 0})
     assert len(cells(chapters()["Montezuma, preset fast"], "Successes in training")) == 2
 
 

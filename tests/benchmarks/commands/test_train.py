@@ -23,7 +23,7 @@ from verbgym.benchmarks.harness.evaluation import Evaluation
 from verbgym.benchmarks.main import main
 from verbgym.envs.errors import InputError
 
-SCRIPTS = Path(__file__).parents[2] / "benchmarks"
+SCRIPTS = Path(__file__).parents[3] / "benchmarks"
 ENV = "TextWorldCooking-D1-v0"
 SMALL = ["--env", ENV, "--train-games", "2", "--steps", "2000", "--envs", "16", "--validations", "2"]
 
@@ -123,7 +123,7 @@ def test_a_full_disk_leaves_the_last_good_checkpoint(gata_run, tmp_path, monkeyp
 
 
 def test_a_loss_of_nan_stops_the_run(tmp_path, monkeypatch):
-    interrupt_at(monkeypatch, 0.5, lambda agent: agent.critic.head.bias.data.fill_(float("nan")))
+    interrupt_at(monkeypatch, 0.5, lambda agent: agent.policy.critic.head.bias.data.fill_(float("nan")))
     assert "became nan" in refusal("train", "gata", *SMALL, "--out", tmp_path)
     assert not RunFolder(tmp_path).finished
 
@@ -154,7 +154,7 @@ def test_a_folder_with_someone_elses_results_is_refused(tmp_path):
         (["gata", "--games", "/no/such/game.z8"], "/no/such/game.z8"),
         (["gata", "--scenes", "."], "scenes"),
         (["gata", "--steps", "5", "--episodes", "5"], "not both"),
-        (["ppo", "--envs", "3", "--rollout-steps", "3", "--batch-size", "8"], "batch of one"),
+        (["ppo", "--env", "Pendulum-v1"], "needs a Discrete action space"),
         (["gata", "--device", "tpu"], "no device 'tpu'"),
     ],
 )
@@ -210,7 +210,7 @@ def test_a_fixed_policy_plays_a_random_env_ten_times(tmp_path, capsys):
 
 def test_mipo_acts_with_no_language_model(tmp_path, tiny_lms):
     shutil.copytree(tiny_lms["decoder"], tmp_path / "lm")
-    train("mipo", tmp_path / "run", "--lm", tmp_path / "lm", "--steps", 600)
+    train("mipo", tmp_path / "run", "--lm", tmp_path / "lm", "--steps", 600, "--policy-uniform", 0.5)
     env = gym.make("TextWorldCooking-D2-v0", split="unseen")
     obs, info = env.reset(seed=0)
     columns = verbgym.agents.load(tmp_path / "run", env).explain(obs)
@@ -230,6 +230,8 @@ def test_saycan_takes_a_gata_run_and_trains_nothing(gata_run, tmp_path, tiny_lms
     flags = ["--lm", tiny_lms["encoder"], "--base", gata_run]
     assert "has width 32" in refusal("train", "gata-saycan", *SMALL, *flags, "--width", 8, "--out", tmp_path)
     assert "another seed" in refusal("train", "gata-saycan", *SMALL, *flags, "--seed", 1, "--out", tmp_path)
+    for other in (["--observability", "partial"], ["--wrapper", "verbgym.wrappers:GataActionFilter"]):
+        assert "other tasks" in refusal("train", "gata-saycan", *SMALL, *flags, "--out", tmp_path, *other)
     train("gata-saycan", tmp_path, *flags)
     assert RunFolder(tmp_path).read_result().steps == 0
     assert outcome(tmp_path)[2] == outcome(gata_run)[2]
