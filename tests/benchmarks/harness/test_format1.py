@@ -40,7 +40,7 @@ def test_an_interrupted_run_goes_on_from_where_it_stopped(name):
     seconds = [json.loads(row)["seconds"] for row in folder.metrics.read_text().splitlines()]
     repeat_command(name, "interrupted")
     result = folder.read_result()
-    assert result.steps >= result.config.settings["steps"] > result.curve["step"][-2]
+    assert 0 <= result.steps - result.config.settings["steps"] < 64  # the last rollout may pass the budget
     assert result.curve["seconds"][: len(seconds)] == seconds
     assert result.config.differences(finished.config) == []
     assert measured(result) == measured(finished)
