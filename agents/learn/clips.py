@@ -45,6 +45,8 @@ class Clips:
     stride: int = 1
     window: int = 1
     """How many states a pair has: the last ones of its span."""
+    shared_sentences: bool = False
+    """Whether many clips have one sentence. A swap that changes no word then gives way to random play."""
 
     @cached_property
     def usable(self) -> np.ndarray:
@@ -74,6 +76,9 @@ class Clips:
             array[rows] for array in (own, other, clips, other_clips, starts, ends, counts)
         )
         kind = np.concatenate([np.full(keep.sum(), Kind.RELATED), rng.choice(kinds, keep.sum())])
+        if self.shared_sentences:
+            texts = np.array(self.sentences)[chosen]
+            kind[(kind == Kind.SWAPPED) & (texts[own] == texts[other])] = Kind.RANDOM
         played, random = _shares(counts), _shares(self._random_counts(clips, starts, ends, rng))
         purity = np.where(rng.random(len(kind)) < mixup, rng.random(len(kind)), 1) * (kind != Kind.RANDOM)
         return Pairs(

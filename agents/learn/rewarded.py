@@ -6,6 +6,7 @@ from contextlib import closing
 import numpy as np
 
 from verbgym.agents.learn.clips import Clips, Corpus, running_totals
+from verbgym.agents.learn.demonstrations import DECOYS
 from verbgym.envs.description import EnvDescription
 from verbgym.envs.errors import InputError
 from verbgym.wrappers.trajectories import stated_instruction
@@ -13,7 +14,7 @@ from verbgym.wrappers.trajectories import stated_instruction
 CLIP_STEPS = 10
 MOST_STEPS = 200_000
 FEWEST_CLIPS = 10
-_ADVICE = "give it a data folder of annotations, with `verbgym fit-learn --data`, and that model to --learn"
+_ADVICE = "give it a data folder of annotations, with `verbgym fit-learn --data`"
 
 
 def record_rewarded(description: EnvDescription, count: int, rng: np.random.Generator) -> Corpus:
@@ -29,7 +30,9 @@ def record_rewarded(description: EnvDescription, count: int, rng: np.random.Gene
             if ended:
                 obs, info = env.reset(seed=int(rng.integers(2**31)))
                 if not (instruction := stated_instruction(obs, info.get("instruction"))):
-                    raise InputError(f'{description} has no info["instruction"] or obs["mission"]; {_ADVICE}')
+                    raise InputError(
+                        f'{description} has no info["instruction"] or obs["mission"]; add one, or {_ADVICE}'
+                    )
                 recent.clear()
             _, reward, terminated, truncated, _ = env.step(first + action)
             recent.append(action)
@@ -51,11 +54,12 @@ def record_rewarded(description: EnvDescription, count: int, rng: np.random.Gene
 def _clips(found: list[tuple[str, np.ndarray]], width: int, rng: np.random.Generator) -> Clips:
     """The unrelated actions are random ones of the same number, so that no span is told by its length."""
     sentences, actions = zip(*found, strict=True)
-    decoys = running_totals(list(rng.integers(width, size=(len(found) * 16, CLIP_STEPS))), width)
+    decoys = running_totals(list(rng.integers(width, size=(len(found) * DECOYS, CLIP_STEPS))), width)
     return Clips(
         sentences,
         np.arange(len(found)),
         running_totals(actions, width),
         np.array([len(clip) for clip in actions]),
         decoys=decoys.reshape(len(found), -1, CLIP_STEPS + 1, width),
+        shared_sentences=True,
     )

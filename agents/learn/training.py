@@ -70,9 +70,7 @@ def accuracies(examples: Examples) -> dict[str, float]:
     """`accuracy` is over the original's mix: half related, a quarter swapped and a quarter random."""
     right, kinds = _judge(examples, ORIGINAL_NEGATIVES)
     scores = {"accuracy": right.mean()}
-    scores |= {
-        f"accuracy_{k.name.lower()}": right[kinds == k].mean() for k in (Kind.RELATED, *ORIGINAL_NEGATIVES)
-    }
+    scores |= {f"accuracy_{kind.name.lower()}": right[kinds == kind].mean() for kind in Kind if kind in kinds}
     if examples.clips.states is not None:
         right, kinds = _judge(examples, [Kind.OTHER_STATE])
         scores["accuracy_other_state"] = right[kinds == Kind.OTHER_STATE].mean()

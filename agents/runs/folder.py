@@ -19,6 +19,7 @@ from verbgym.envs.files import blaming, read_json, replacing
 FORMAT = 2
 MAX_JSON_BYTES = 64 << 20
 _PACKAGES = "verbgym gymnasium numpy numba torch transformers spacy stable-baselines3 sb3-contrib ale-py"
+_REFERENCE_LM = "distilbert/distilbert-base-uncased"
 _MAX_NESTING = 50  # of lists and objects in a config, which is copied and compared by recursion
 
 
@@ -141,6 +142,10 @@ def read_versioned(path: Path) -> dict[str, Any]:
     if data["format"] == 1:
         with blaming(path):
             data["env"] = data["env"].removeprefix("verbgym.envs:")
+            if (
+                "threshold" in data["settings"] and ":" not in data["agent"]
+            ):  # calibrating DistilBERT is no change
+                data["settings"]["calibrate"] = data["settings"]["lm"] == _REFERENCE_LM
             if "scores" in data and "valid" not in data["scores"]:
                 data["curve"] = as_training_scores(data["curve"])
             data["validates_final_policy"] = data["agent"] != "gata-saycan"  # which could not yet say so

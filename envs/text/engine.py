@@ -26,11 +26,16 @@ class Engine(ABC):
         self.domain, self.tasks = domain, tasks
         self.sight = Sight(domain, tasks, size) if partial else None
         self.episodes = np.zeros(size, EPISODE)
-        self._numbers = self.episodes.view(np.int32)  # NumPy is slow to view and to copy records
         self.instructions = np.zeros((size, tasks.instructions.shape[1]), np.int16)
         self.triplets = np.zeros((size, tasks.max_triplets, 3), np.int16)
         self.actions = np.zeros((size, tasks.max_actions, domain.action_length), np.int16)
         self.masks = np.zeros((size, tasks.max_actions), np.int8)
+        self._make_views()
+
+    def _make_views(self) -> None:
+        """NumPy is slow to make a view, and to copy records."""
+        self._numbers = self.episodes.view(np.int32)
+        self.first_rows = self.instructions[0], self.triplets[0], self.actions[0], self.masks[0]
 
     def step(self, choices: np.ndarray) -> None:
         """Take one action index, or SKIP, in each episode."""
@@ -116,7 +121,7 @@ class FastEngine(Engine):
 
     def _bind(self) -> None:
         """Make what a pickle cannot keep: views of other arrays, and a kernel that is compiled already."""
-        self._numbers, self._kernel = self.episodes.view(np.int32), compile_step(self.domain.rules)
+        self._kernel = compile_step(self.domain.rules)
         self._start_bytes, self._world_bytes = self.tasks.starts.view(np.uint8), self.worlds.view(np.uint8)
 
     def _load_worlds(self, tasks: np.ndarray) -> None:
@@ -136,4 +141,5 @@ class FastEngine(Engine):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
+        self._make_views()
         self._bind()

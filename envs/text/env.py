@@ -68,12 +68,18 @@ class TextEnv(TextEnvBase, gym.Env[Any, Any]):
         task, steps, score, gain, outcome, won, invalid, triplets, actions = self._engine.episodes.item(0)
         self._steps = steps
         self.action_space.available = self._available = actions
-        obs = self._engine.observe(0)
+        words, facts, commands, mask = self._engine.first_rows
+        obs = {
+            "instruction": words.copy(),
+            "triplets": facts.copy(),
+            "actions": commands.copy(),
+            "action_mask": mask.copy(),
+        }
         info = {
-            "instruction": self.decoder.instruction(obs["instruction"].tobytes()),
-            "triplets": self.decoder.triplets(obs["triplets"][:triplets].tobytes()),
-            "actions": self.decoder.actions(obs["actions"][:actions].tobytes()),
-            "action_mask": obs["action_mask"].copy(),
+            "instruction": self.decoder.instruction(words.tobytes()),
+            "triplets": self.decoder.triplets(facts[:triplets].tobytes()),
+            "actions": self.decoder.actions(commands[:actions].tobytes()),
+            "action_mask": mask.copy(),
             "score": float(score),
             "max_score": self._max_scores[task],
             "is_success": outcome == WON,

@@ -42,3 +42,12 @@ def test_a_blended_pair_is_as_related_as_it_is_pure(clips):
     slope, intercept = np.polyfit(pairs.relatedness[rows], pairs.frequencies[rows, pairs.sentences[rows]], 1)
     assert (slope, intercept) == pytest.approx((5 / 6, 1 / 6), abs=0.02)
     assert not pairs.relatedness[pairs.kinds == Kind.SWAPPED].any()
+
+
+def test_a_clip_is_never_called_unrelated_to_a_sentence_that_it_shares():
+    totals = running_totals([np.arange(4)] * 3, 4)
+    clips = Clips(["up", "up", "down"], np.arange(3), totals, np.full(3, 4), shared_sentences=True)
+    pairs = clips.pairs(np.arange(3), 100, [Kind.SWAPPED], np.random.default_rng(0))
+    own, other = np.split(np.array(clips.sentences)[pairs.sentences], 2)
+    assert np.array_equal(np.split(pairs.kinds, 2)[1] == Kind.SWAPPED, own != other)
+    assert Kind.RANDOM in pairs.kinds and Kind.SWAPPED in pairs.kinds

@@ -8,6 +8,7 @@ import pytest
 
 from verbgym.agents.runs.folder import RunFolder
 from verbgym.benchmarks import evaluate
+from verbgym.benchmarks.harness.catalog import find_benchmark
 from verbgym.benchmarks.main import main
 
 pytestmark = pytest.mark.usefixtures("format1")
@@ -66,3 +67,18 @@ def test_the_curve_of_an_unsplit_list_is_not_called_valid():
     assert {"train_eval_points"} == {"valid_points", "train_eval_points"} & {
         *RunFolder("mipo/finished").read_result().curve
     }
+
+
+@pytest.mark.parametrize(("lm", "same"), [("distilbert/distilbert-base-uncased", True), ("gpt2", False)])
+def test_a_truncating_run_is_todays_run_only_if_its_model_needs_no_calibration(lm, same):
+    benchmark, stored = (
+        find_benchmark("gata-trufll"),
+        json.loads(Path("gata/finished/config.json").read_text()),
+    )
+    today = benchmark.configure(
+        stored["env"], "fast", 0, benchmark.defaults(stored["env"], "fast", lm=lm), {}
+    )
+    settings = {name: value for name, value in today.settings.items() if name != "calibrate"}
+    stored |= {"agent": today.agent, "env_options": {}, "settings": settings}
+    Path("gata/finished/config.json").write_text(json.dumps(stored))
+    assert (RunFolder("gata/finished").read_config().identity() == today.identity()) == same
