@@ -16,7 +16,7 @@ COMMANDS = {
     "train": "train an agent on an env, or resume a run",
     "eval": "score a trained agent, or one that does not learn",
     "play": "play in the terminal, or watch a trained agent",
-    "export": "write expert or agent episodes as a Minari data set",
+    "export": "write expert or agent episodes as a Minari data set, or as chats for an LLM",
     "fit-learn": "fit LEARN, the model behind language reward shaping",
     "make-games": "write a set of cooking games from any tw-cooking settings",
     "sweep": "train a suite or a grid of runs, here or on a Ray cluster",

@@ -49,6 +49,33 @@ def tiny_lms(tmp_path_factory):
     return folders
 
 
+@pytest.fixture(scope="session")
+def tiny_chat_model(tmp_path_factory):
+    """The folder of a small chat model with random weights. Its tokenizer has learned the cooking prompts."""
+    import torch
+    import transformers
+
+    from verbgym.wrappers import TextPrompt
+
+    env, folder = TextPrompt(gym.make("TextWorldCooking-D1-v0")), tmp_path_factory.mktemp("chat")
+    prompts = [env.reset(options={"task": task})[0] for task in range(20)]
+    blank = transformers.GPT2Tokenizer(eos_token="<|im_end|>", bos_token="<|im_start|>", unk_token=None)
+    tokenizer = blank.train_new_from_iterator(prompts, 500, show_progress=False)
+    tokenizer.chat_template = (
+        "{% for one in messages %}<|im_start|>{{ one.role }}\n{{ one.content }}<|im_end|>\n{% endfor %}"
+        "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
+    )
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+    ends = {"bos_token_id": tokenizer.bos_token_id, "eos_token_id": tokenizer.eos_token_id}
+    config = transformers.LlamaConfig(
+        vocab_size=len(tokenizer), max_position_embeddings=4096, initializer_range=0.2, **sizes, **ends
+    )
+    torch.manual_seed(0)
+    transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:

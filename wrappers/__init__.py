@@ -10,6 +10,7 @@ from verbgym.wrappers.prompt import TextPrompt
 from verbgym.wrappers.replies import parse_reply
 from verbgym.wrappers.shaping import LanguageShaping, VectorLanguageShaping
 from verbgym.wrappers.strings import StringObservation
+from verbgym.wrappers.tool_env import ToolEnv
 
 if TYPE_CHECKING:
     from verbgym.wrappers.sb3 import SB3VecEnv as SB3VecEnv
@@ -23,6 +24,7 @@ __all__ = [
     "PartialObservation",
     "StringObservation",
     "TextPrompt",
+    "ToolEnv",
     "VectorLanguageShaping",
     "parse_reply",
 ]

@@ -115,7 +115,7 @@ class LanguageModel:
 
 
 def _load(folder: Path, device: torch.device) -> tuple[Any, Any]:
-    with _quick_and_quiet(), torch.random.fork_rng(devices=[]):  # a missing pooler is drawn at random
+    with quick_and_quiet(), torch.random.fork_rng(devices=[]):  # a missing pooler is drawn at random
         from transformers import AutoModel, AutoTokenizer
 
         model, report = AutoModel.from_pretrained(
@@ -139,7 +139,7 @@ def _load(folder: Path, device: torch.device) -> tuple[Any, Any]:
 
 
 @contextmanager
-def _quick_and_quiet() -> Iterator[None]:
+def quick_and_quiet() -> Iterator[None]:
     """Hold off the garbage collector, which takes a third of the time of transformers' imports, and the logs.
 
     A checkpoint's unused task head is expected, and needs no report.

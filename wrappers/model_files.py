@@ -9,6 +9,7 @@ from verbgym.envs.errors import InputError, require_extra
 
 _WEIGHTS, _INDEX = "model.safetensors", "model.safetensors.index.json"
 _SMALL_FILES = ["config.json", "tokenizer*", "vocab.*", "merges.txt", "*tokens*.json", "*.model", _INDEX]
+_SMALL_FILES += ["chat_template.*", "generation_config.json"]
 
 
 def model_folder(name: str) -> Path:

@@ -87,7 +87,9 @@ def evaluate(
     deterministic: bool = False,
     seed: int | None = None,
     device: str = "auto",
+    threads: int = 1,
     out: Location | None = None,
+    watch: Callable[[float, History], None] = lambda progress, history: None,
     **settings: Any,
 ) -> Score:
     """Score a run's chosen weights, an agent that does not learn, or an `Agent` object.
@@ -103,6 +105,7 @@ def evaluate(
         deterministic: Take the best action, and do not sample.
         seed: Of the sampling. The default is the run's or the agent's, or else 0.
         out: A folder for a result that `verbgym report` reads. The same call resumes from it.
+        watch: It is called after each reply of the `llm` agent, with the progress from 0 to 1 and the steps.
         settings: Those of an agent given by its name or class. A run takes only `lm`, if that has moved.
 
     Raises:
@@ -116,4 +119,6 @@ def evaluate(
     if isinstance(env, gym.Env | gym.vector.VectorEnv) and env.spec:
         split = split or env.spec.kwargs.get("split")
     wanted = EvaluationSet(env, dict(env_options or {}), split)
-    return scoring.evaluate(subject, wanted, wrappers, episodes, deterministic, Resources(device), out)
+    return scoring.evaluate(
+        subject, wanted, wrappers, episodes, deterministic, Resources(device, threads), out, watch
+    )

@@ -6,19 +6,22 @@ import time
 from collections.abc import Callable, Collection
 from contextlib import closing
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from verbgym.agents import Agent, load
+from verbgym.agents.llm.agent import LlmAgent
 from verbgym.agents.protocol import TextEnvironment
 from verbgym.agents.runs.config import EvaluationSet, RunConfig
 from verbgym.agents.runs.folder import Provenance, RunFolder
 from verbgym.agents.runs.loading import check_language_models, hub_revisions
 from verbgym.agents.runs.result import Score
 from verbgym.benchmarks.harness.catalog import DEFAULT_ENV, find_benchmark, names_an_agent
+from verbgym.benchmarks.harness.conversations import TRANSCRIPTS, as_stored, converse
 from verbgym.benchmarks.harness.evaluation import Evaluation, Outcomes
 from verbgym.benchmarks.harness.held_out import Tasks, choose_tasks, tasks_of_run
 from verbgym.benchmarks.harness.history import History
-from verbgym.benchmarks.harness.loop import read_resume, write_resume
+from verbgym.benchmarks.harness.loop import Watcher, read_resume, write_resume
 from verbgym.benchmarks.harness.process import catching_signals, own_process
 from verbgym.benchmarks.harness.resources import Resources
 from verbgym.benchmarks.harness.training import finish
@@ -78,6 +81,7 @@ def evaluate(
     deterministic: bool,
     resources: Resources,
     out: str | os.PathLike[str] | None,
+    watch: Watcher,
 ) -> Score:
     """Play the episodes, or those that `out` lacks, and return the score."""
     with own_process(resources.threads, subject.seed), sharing():
@@ -97,13 +101,25 @@ def evaluate(
             raise InputError(f"{subject.config.agent} must be trained first; then give its run folder")
         with closing(Evaluation(agent, tasks, episodes=episodes, deterministic=deterministic)) as evaluation:
             if out is None:
-                return _with_metrics(evaluation.score(), agent)
+                return _score(evaluation, None, watch)
             check_language_models(folder, config)
+            if (folder.path / TRANSCRIPTS).exists() and not folder.config.exists():
+                raise InputError(
+                    f"{folder.path} has {TRANSCRIPTS} but no {folder.config.name}; choose another --out"
+                )
             with folder.claim(config, Provenance(hub_revisions(config))), catching_signals(deferred=False):
-                return _score_into(folder, config, resources, evaluation)
+                try:
+                    return _score_into(folder, config, resources, evaluation, watch)
+                finally:  # with nothing to resume, the folder is free for the same command with a typo mended
+                    if not (
+                        folder.finished or folder.resume.exists() or (folder.path / TRANSCRIPTS).exists()
+                    ):
+                        folder.config.unlink()
 
 
-def _score_into(folder: RunFolder, config: RunConfig, resources: Resources, evaluation: Evaluation) -> Score:
+def _score_into(
+    folder: RunFolder, config: RunConfig, resources: Resources, evaluation: Evaluation, watch: Watcher
+) -> Score:
     agent, started = evaluation.agent, time.monotonic()
     saved = read_resume(folder, config) or {}
     if saved:
@@ -118,14 +134,23 @@ def _score_into(folder: RunFolder, config: RunConfig, resources: Resources, eval
         }
         write_resume(folder, config, {"outcomes": outcomes, **state})
 
-    score = _with_metrics(evaluation.score(saved.get("outcomes"), save), agent)
+    score = _score(evaluation, folder.path, watch, saved.get("outcomes"), save)
     history = History(seconds=time.monotonic() - started)
     finish(folder, config, resources, {score.split: score}, history, {"metrics": score.metrics})
     return score
 
 
-def _with_metrics(score: Score, agent: Agent) -> Score:
-    """The final metrics of an agent that learns are about its training."""
+def _score(
+    evaluation: Evaluation,
+    out: Path | None,
+    watch: Watcher,
+    outcomes: Outcomes | None = None,
+    save: Callable[[Outcomes], None] = lambda outcomes: None,
+) -> Score:
+    """The final metrics of an agent that learns are about its training, so they are left out."""
+    if isinstance(agent := evaluation.agent, LlmAgent):
+        outcomes = converse(agent, evaluation, out, watch)
+    score = evaluation.score(outcomes, save)
     return score if agent.learns else replace(score, metrics=agent.final_metrics())
 
 
@@ -135,7 +160,7 @@ def _stored_config(subject: Subject, tasks: Tasks, how: dict[str, Any]) -> RunCo
     how = {"split": tasks.name} | {name: value for name, value in how.items() if value}
     config = replace(subject.config.on(tasks.env), evaluation=how, evaluation_sets={}).with_digests()
     if subject.run is None:
-        return config
+        return as_stored(config) if issubclass(config.find_agent_class(), LlmAgent) else config
     training = hashlib.sha256(subject.config.identity().encode()).hexdigest()[:10]  # tells other games apart
     weights = digest_files(str(subject.run.weights), ())
     return replace(

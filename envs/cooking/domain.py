@@ -13,7 +13,7 @@ from verbgym.envs.cooking.game import Game
 from verbgym.envs.cooking.game_files import MAX_GAMES, read_splits
 from verbgym.envs.cooking.levels import LEVELS, extra_training_games, shipped_games
 from verbgym.envs.cooking.reworded import REWORDED, reworded_games
-from verbgym.envs.cooking.rules import RULES
+from verbgym.envs.cooking.rules import CHOP, RULES, SYMBOLS, TAKE
 from verbgym.envs.cooking.tasks import pack_games
 from verbgym.envs.cooking.wording import reword
 from verbgym.envs.errors import InputError, check_choice
@@ -92,6 +92,8 @@ COOKING = Domain(
     expert=expert,
     upstream="textworld",
     load_upstream=load_upstream,
+    verbs=("open", *SYMBOLS[CHOP : TAKE + 1]),
+    refusable=("prepare", "take"),
 )
 EXPLORING = replace(
     COOKING,

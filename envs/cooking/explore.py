@@ -87,6 +87,10 @@ class ExploringPlayer:
         self._has_read |= command == _READING
         return self._player.play(command)
 
+    @property
+    def prose(self) -> str:
+        return self._player.prose
+
     def triplets(self) -> Sequence[Triplet]:
         facts = self._player.triplets()
         is_full = sum(holder == PLAYER for _, holder, _ in facts) >= self._capacity

@@ -4,6 +4,7 @@ TextWorld reads the score and the ending from the game. Its facts and commands c
 model of the world, which we mend in the few places where it parts from the game.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -19,6 +20,7 @@ from verbgym.envs.text.vocabulary import split_symbols
 _PLACES = ("at", "in", "on")
 _BEARINGS = tuple(f"{direction}_of" for direction in DIRECTIONS)
 _RANKS = {predicate: rank for rank, predicate in enumerate([*_PLACES, *STATES, *_BEARINGS])}
+_SCREEN_PARTS = re.compile(r"^(?:[ _|\\/$>]+|>.*|Would you like to RESTART.*)$", re.MULTILINE)
 
 
 class TextWorldPlayer:
@@ -27,7 +29,7 @@ class TextWorldPlayer:
         with TEXTWORLD_LOCK:
             self._env = textworld.start(str(path), textworld.EnvInfos(last_action=True))
         state = self._env.reset()
-        self._game, self._score = game, 0
+        self._game, self._score, self._printed = game, 0, state.feedback
         self._tracker = state["_game_progression"]
         self._speller = textworld.generator.inform7.Inform7Game(state["game"])
         self._names = {key: info.name for key, info in state["game"].infos.items()}
@@ -37,7 +39,7 @@ class TextWorldPlayer:
     def play(self, command: str) -> tuple[int, int]:
         slots = len({fact for fact in self._slot_facts() if fact.name == "used"})
         state, score, _ = self._env.step(command)
-        gain, self._score = score - self._score, score
+        gain, self._score, self._printed = score - self._score, score, state.feedback
         if "You drink" in state.feedback:  # the tracker does not hear of it
             self._tracker.update(self._valid_actions()[command])
         if command == "prepare meal" and gain:
@@ -45,6 +47,11 @@ class TextWorldPlayer:
         if self._game.hands_never_empty():
             self._set_used_slots(len(self._held()))
         return gain, WON if state["won"] else LOST if state["lost"] else PLAYING
+
+    @property
+    def prose(self) -> str:
+        """The game's last text, without its banner, its status line and its offer to restart."""
+        return re.sub(r"\n{3,}", "\n\n", _SCREEN_PARTS.sub("", self._printed)).strip()
 
     def triplets(self) -> Sequence[Triplet]:
         return [(a.lower(), b.lower(), relation) for *_, a, b, relation in sorted(self._ranked_triplets())]

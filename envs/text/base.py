@@ -106,6 +106,7 @@ class TextEnvBase(Restorable):
 
         self.render_mode = render_mode
         self.vocabulary = self._tasks.vocabulary
+        self.verbs, self.refusable = self._domain.verbs, self._domain.refusable
         self.num_tasks = len(self._tasks)
         self.splits = tuple(name for name, tasks in splits.items() if tasks)
         """`train`, and the splits that are held out from it. An unsplit list of tasks has only `train`."""

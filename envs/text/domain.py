@@ -13,6 +13,10 @@ Triplet = tuple[str, str, str]
 class Player(Protocol):
     """One episode of one task in the upstream engine."""
 
+    @property
+    def prose(self) -> str:
+        """What the engine printed after the last command, or at the start. Not every engine has text."""
+
     def play(self, command: str) -> tuple[int, int]:
         """Run an available command. Return the points gained and PLAYING, WON or LOST."""
 
@@ -70,3 +74,7 @@ class Domain:
     observability: str = "full"
     """The default of the env's argument."""
     unread: Unread | None = None
+    verbs: tuple[str, ...] = ()
+    """The first words of all commands, by which a prompt tells an unavailable command from other text."""
+    refusable: tuple[str, ...] = ()
+    """The verbs of the commands that may be listed although the game will refuse them."""

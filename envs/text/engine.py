@@ -61,6 +61,10 @@ class Engine(ABC):
             "action_mask": self.masks[slots].copy(),
         }
 
+    def prose(self, slot: int) -> str:
+        """Give the text that the game itself last printed. Only an upstream engine may have any."""
+        return ""
+
     def observe_all(self, slot: int) -> Observation:
         """Give one episode's observation with the whole world in it, whatever the agent has seen."""
         obs = self.observe(slot)

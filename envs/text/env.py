@@ -100,6 +100,11 @@ class TextEnv(TextEnvBase, gym.Env[Any, Any]):
         """The index of an action on the way to a win."""
         return self._expert_action(0)
 
+    def prose(self) -> str:
+        """Return what the game printed after its last command. It is empty unless `backend="textworld"`."""
+        self._require_reset()
+        return self._engine.prose(0)
+
     def load_part(self, part: Snapshot, obs: Any, info: dict[str, Any]) -> Seen:
         self._load(part)
         obs, *_, info = self._report()

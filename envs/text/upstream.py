@@ -28,6 +28,9 @@ class UpstreamEngine(Engine):
         self._histories[slot].append(command)
         return self._players[slot].play(command)
 
+    def prose(self, slot: int) -> str:
+        return self._players[slot].prose
+
     def _list_triplets(self, slot: int, rows: np.ndarray) -> int:
         return self._write(self._players[slot].triplets(), rows)
 

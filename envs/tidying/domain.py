@@ -116,4 +116,5 @@ TIDYING = Domain(
     expert=expert,
     upstream="virtualhome",
     load_upstream=load_executor,
+    verbs=("close", "grab", "open", "putback", "putin", "walktowards"),
 )

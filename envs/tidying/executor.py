@@ -39,6 +39,8 @@ def _start(upstream: Any, rearrangement: Rearrangement) -> Player:
 
 
 class ExecutorPlayer:
+    prose = ""
+
     def __init__(self, upstream: Any, rearrangement: Rearrangement) -> None:
         self._upstream, self._rearrangement = upstream, rearrangement
         self._roles = {CHARACTER: CHARACTER, **rearrangement.scene.roles}

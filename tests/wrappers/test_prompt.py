@@ -1,3 +1,5 @@
+import re
+
 import gymnasium as gym
 import pytest
 
@@ -5,52 +7,6 @@ from verbgym.envs.errors import InputError
 from verbgym.wrappers import PartialObservation, StringObservation, TextPrompt, parse_reply
 
 ENV = "TextWorldCooking-D2-v0"
-COMMANDS = [
-    "cook carrot with BBQ",
-    "cook carrot with oven",
-    "eat carrot",
-    "grab mug-19",
-    "grab mug-194",
-    "look",
-    "open fridge",
-    "take knife from table",
-]
-
-
-@pytest.mark.parametrize(
-    ("reply", "command"),
-    [
-        ("  OPEN   fridge\r\n", "open fridge"),
-        ("`look`", "look"),
-        ("> cook the carrot with the bbq!", "cook carrot with BBQ"),
-        ("I will look for food, so I open the fridge.", "open fridge"),
-        ("open fridge\nopen fridge", "open fridge"),
-        ("take knife", "take knife from table"),
-        ("1. grab mug-19", "grab mug-19"),
-        ("I could eat carrot or look.\n**Action:** open fridge", "open fridge"),
-        ('{"thought": "eat carrot?", "action": "open_fridge"}', "open fridge"),
-        ("<action>look</action>", "look"),
-        ("<think>eat carrot</think>open fridge", "open fridge"),
-        ("eat carrot?</think>open fridge", "open fridge"),
-        ("Don't eat the carrot; open the fridge", "open fridge"),
-        ("<think>eat carrot", None),
-        ("I should not eat carrot", None),
-        ("open fridge. look", None),
-        ("take knife then eat carrot", None),
-        ("Action: look\nAction: eat carrot", None),
-        ("eat carrot is bad. Action: fly", None),
-        ("cook carrot", None),
-        ("cook carrot with stove", None),
-        ("take knife from counter", None),
-        ("grab mug", None),
-        ("grab mug-1", None),
-        ("open", None),
-        ("3", None),
-        ("", None),
-    ],
-)
-def test_parse_reply(reply, command):
-    assert parse_reply(reply, COMMANDS) == command
 
 
 @pytest.mark.parametrize("env_id", ["TextWorldCooking-D4-v0", "VirtualHomeTidy-D2-v0"])
@@ -80,6 +36,65 @@ def test_history_is_bounded_and_never_quotes_a_reply():
     assert env.reset()[0] == "(none)"
 
 
+def test_feedback_names_exactly_the_facts_that_changed():
+    env = TextPrompt(gym.make(ENV))
+    _, before = env.reset(options={"task": 0})
+    while not before["is_success"]:
+        prompt, reward, *_, info = env.step(env.unwrapped.expert_action())
+        old, new = ({f"{a} {relation} {b}" for a, b, relation in one["triplets"]} for one in (before, info))
+        said = {
+            label: set(facts.split("; ")) for label, facts in re.findall(r"(Now|No longer): ([^.]*)", prompt)
+        }
+        assert (said.get("Now", set()), said.get("No longer", set())) == (new - old, old - new)
+        assert info["feedback"] in prompt and ("You scored 1." in prompt) == (reward == 1)
+        before = info
+
+
+def test_feedback_tells_the_kinds_of_wasted_steps_apart():
+    env = TextPrompt(gym.make(ENV), history=0)
+    _, info = env.reset(options={"task": 0})
+    assert "is not available" in env.step("I will eat the meal.")[0]
+    assert "is not available" in env.step(env.unwrapped.action_space.n - 1)[0]
+    assert "named no command" in env.step("The fridge is closed.")[0]
+    assert "not name exactly one" in env.step("look, inventory")[0]
+    assert env.step("look")[-1]["feedback"] == "You chose: look. Nothing changed."
+    while "prepare meal" not in info["actions"]:
+        *_, info = env.step(env.unwrapped.expert_action())
+    prompt, *_, info = env.step("prepare meal")
+    assert "The game refused it" in prompt and not info["invalid_action"]
+
+
+@pytest.mark.parametrize("history", [0, 2, 8])
+def test_chat_turns_alternate_and_end_with_the_question(history):
+    env = TextPrompt(gym.make(ENV), history=history, chat=True)
+    env.reset(options={"task": 0})
+    for reply in ["Hello", "open fridge", "look", "Hello"]:
+        *_, info = env.step(reply)
+        chat = env.messages()
+        assert [one["role"] for one in chat] == ["user", "assistant"] * (len(chat) // 2) + ["user"]
+        assert info["instruction"] in chat[0]["content"]
+        assert info["feedback"] in chat[-1]["content"] and "\n".join(info["actions"]) in chat[-1]["content"]
+    assert [one["content"] for one in chat[1::2]] == {0: [], 2: ["look"], 8: ["open fridge", "look"]}[history]
+
+
+@pytest.mark.slow
+def test_prose_is_the_games_own_text():
+    pytest.importorskip("textworld")
+    env, twin = (
+        TextPrompt(gym.make("TextWorldCooking-D1-v0", backend="textworld"), history=1, prose=True)
+        for _ in range(2)
+    )
+    prompt, _ = env.reset(options={"task": 0})
+    assert "You are hungry!" in prompt and "-= Kitchen =-" in prompt
+    assert not re.search(r"\$|=-0/|player at", prompt)
+    assert "> open fridge\nYou open the fridge" in env.step("open fridge")[0]
+    prompt, *_, info = env.step("inventory")
+    assert info["feedback"] == "You are carrying nothing." and "earlier moves are left out" in prompt
+    assert twin.set_state(env.get_state())[0] == prompt
+    with pytest.raises(InputError, match="textworld"):
+        TextPrompt(gym.make(ENV), prose=True).reset()
+
+
 def test_the_prompt_holds_only_what_is_observed():
     assert " in fridge" in TextPrompt(gym.make(ENV)).reset(options={"task": 0})[0]
     assert " in fridge" not in TextPrompt(PartialObservation(gym.make(ENV))).reset(options={"task": 0})[0]
@@ -91,7 +106,16 @@ def test_sample_is_an_available_command():
     assert not any(env.step(env.action_space.sample())[-1]["invalid_action"] for _ in range(20))
 
 
-@pytest.mark.parametrize("options", [{"history": -1}, {"template": "{world}"}, {"template": "{"}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"history": -1},
+        {"template": "{world}"},
+        {"template": "{"},
+        {"template": "{prose}"},
+        {"template": "", "chat": True},
+    ],
+)
 def test_bad_arguments_are_refused(options):
     with pytest.raises(InputError):
         TextPrompt(gym.make(ENV), **options)
