@@ -58,7 +58,8 @@ class Collector:
     def __init__(
         self, envs: Any, seed: int | None, options: dict[str, Any] | None = None, resumable: bool = False
     ) -> None:
-        self.envs = _BatchOfOne(envs) if isinstance(envs, gym.Env) else envs
+        self.envs: Any = _BatchOfOne(envs) if isinstance(envs, gym.Env) else envs
+        self.info: dict[str, Any]
         self.obs, self.info = self.envs.reset(seed=seed, options=options)
         count = self.envs.num_envs
         self.returns, self.lengths = np.zeros(count), np.zeros(count, np.int64)
@@ -139,8 +140,9 @@ def play(
     count = 1 if single else envs.num_envs
     width = count if agent.plays_side_by_side else 1
     for start in range(0, len(tasks), width):
-        chosen = list(tasks[start : start + width])
-        options = None if chosen[0] is None else {"task": chosen[0] if single else np.resize(chosen, count)}
+        chosen: list[Any] = list(tasks[start : start + width])
+        task = chosen[0] if single else np.resize(chosen, count)
+        options = None if chosen[0] is None else {"task": task}
         collector = Collector(envs, None if seed is None else seed + start, options)
         wanted = np.arange(count) < len(chosen)
         while wanted.any():
@@ -154,7 +156,8 @@ class _BatchOfOne:
     num_envs = 1
 
     def __init__(self, env: gym.Env) -> None:
-        self.env, self.ended = env, False
+        self.env: Any = env
+        self.ended = False
 
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         return self._batched(*self.env.reset(seed=seed, options=options))

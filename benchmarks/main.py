@@ -57,7 +57,7 @@ class _Escaping(io.TextIOBase):
 
 def _harmless_echoes(args: Sequence[str]) -> AbstractContextManager[Any]:
     """The parser quotes a wrong argument as it was given, with any control codes."""
-    return nullcontext() if all(printable(arg) == arg for arg in args) else redirect_stderr(_Escaping())  # type: ignore[type-var]
+    return nullcontext() if all(printable(arg) == arg for arg in args) else redirect_stderr(_Escaping())
 
 
 @contextmanager

@@ -38,7 +38,8 @@ def find_files(option: str, paths: Any, suffixes: tuple[str, ...]) -> list[Path]
     A folder gives its files that end in one of `suffixes`, sorted by name. If it has none, it gives those of
     its subfolders, or else of theirs. Hidden files and folders are left out.
     """
-    given = [paths] if isinstance(paths, str | bytes | Mapping) or not isinstance(paths, Iterable) else paths
+    is_one = isinstance(paths, str | bytes | Mapping) or not isinstance(paths, Iterable)
+    given: Any = [paths] if is_one else paths
     given = sorted(given, key=str) if isinstance(given, set | frozenset) else list(given)
     if not given:
         raise InputError(f"{option} is an empty list")

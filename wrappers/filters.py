@@ -39,7 +39,7 @@ class ActionFilter(RestorableWrapper, gym.Wrapper[Any, Any, Any, Any], gym.utils
         require_text_env(self, env)
         gym.utils.RecordConstructorArgs.__init__(self)
         gym.Wrapper.__init__(self, env)
-        self._game: Any = env.unwrapped
+        self._game = cast(Any, env.unwrapped)
         self.action_space = AvailableActions(int(cast(gym.spaces.Discrete, env.action_space).n))
         self._commands: Sequence[str] = ()  # of the env inside
         self._kept: list[int] = []  # indices into them

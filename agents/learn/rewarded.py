@@ -2,6 +2,7 @@
 
 from collections import deque
 from contextlib import closing
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +23,7 @@ def record_rewarded(description: EnvDescription, count: int, rng: np.random.Gene
 
     A clip is the last actions before a reward, and its sentence is the episode's instruction.
     """
-    found: list[tuple[str, np.ndarray]] = []
+    found: list[Any] = []
     with closing(description.make()) as env:
         first, width = int(env.action_space.start), int(env.action_space.n)  # type: ignore[attr-defined]
         recent, ended = deque[int](maxlen=CLIP_STEPS), True

@@ -1,16 +1,19 @@
 """How LEARN is fitted. Nothing here imports torch."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Annotated, Literal
 
-from verbgym.envs.errors import InputError, check_choice
+from verbgym.agents.settings import Count, Group, Meta, NonNegative, Share
+from verbgym.envs.errors import InputError
 
 Encoder = Literal["sentence", "words", "scratch"]
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 @dataclass(frozen=True)
-class FitSettings:
+class FitSettings(Group):
+    """The data, the encoder and the training of one LEARN model."""
+
     data: str | None = None
     """A folder with annotations.txt and action_labels.txt. Without it, episodes are recorded in the env."""
     encoder: Encoder = "sentence"
@@ -21,31 +24,19 @@ class FitSettings:
     """A GloVe text file, for `words`."""
     state: bool = False
     """Also read the state: a text env's graph, or else a VAE's latents of five frames."""
-    updates: int | None = None
+    updates: Count | None = None
     """By default 1,500 on annotations, 600 on recorded clips and 300 on a text env."""
-    learning_rate: float = 3e-3
+    learning_rate: NonNegative = 3e-3
     """Adam's peak rate."""
-    mixup: float = 0.5
+    mixup: Share = 0.5
     """The share of training pairs that are blended with random play, so that the potential grades an
     exploring agent. The original has 0."""
-    clips: int = 1000
+    clips: Annotated[int, Meta(ge=40)] = 1000
     """How many clips to record, in an env without text actions."""
-    vae_updates: int = 1000
-    seed: int = 0
+    vae_updates: Count = 1000
+    seed: Annotated[int, Meta(ge=0)] = 0
 
     def __post_init__(self) -> None:
-        check_choice("encoder", self.encoder, get_args(Encoder))
-        if not 0 <= self.mixup <= 1:
-            raise InputError(f"mixup must be from 0 to 1, not {self.mixup}")
+        super().__post_init__()
         if self.glove is not None and self.encoder != "words":
             raise InputError("only the encoder `words` reads a GloVe file")
-        for name, least in {
-            "updates": 1,
-            "learning_rate": 0,
-            "clips": 40,
-            "vae_updates": 1,
-            "seed": 0,
-        }.items():
-            value = getattr(self, name)
-            if value is not None and not value >= least:
-                raise InputError(f"{name} must be at least {least}, not {value}")

@@ -148,7 +148,8 @@ def read_versioned(path: Path) -> dict[str, Any]:
                 data["settings"]["calibrate"] = data["settings"]["lm"] == _REFERENCE_LM
             if "scores" in data and "valid" not in data["scores"]:
                 data["curve"] = as_training_scores(data["curve"])
-            data["validates_final_policy"] = data["agent"] != "gata-saycan"  # which could not yet say so
+            # The one built-in agent that can take a base run validates another policy, and could not say so.
+            data["validates_final_policy"] = ":" in data["agent"] or "base" not in data["settings"]
     return data
 
 

@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Sequence
 from dataclasses import field, fields, make_dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import tyro
 
@@ -32,7 +32,7 @@ def parse_flags(
     parts: list[Any] = [("tasks", kind, field(default_factory=kind))]
     hidden = [] if training else [one.name for one in fields(Settings)]
     if defaults and not training:
-        unused: list[Any] = [(name, tyro.conf.Suppress[Any], before[name]) for name in hidden]
+        unused: list[Any] = [(name, Annotated[Any, tyro.conf.Suppress], before[name]) for name in hidden]
         defaults = make_dataclass("Settings", unused, bases=(type(defaults),), frozen=True)(**vars(defaults))
     if defaults:
         parts.append(("settings", type(defaults), field(default_factory=lambda: defaults)))
