@@ -34,6 +34,7 @@ def test_every_example_has_a_test():
     assert {f"test_{script.stem}" for script in EXAMPLES.glob("*.py")} <= globals().keys()
 
 
+@pytest.mark.slow
 def test_sb3_stock(run):
     out, _ = run("sb3_stock.py", "--steps", 128, "--workers", 1)
     assert re.findall(r"(\w+): \d\.\d\d points", out) == ["PPO", "DQN", "MaskablePPO"]
@@ -79,6 +80,7 @@ def test_sb3_candidates(run):
     assert MaskablePPO.load("candidates.zip", gym.make(D1), n_steps=128).learn(128).num_timesteps == 128
 
 
+@pytest.mark.slow
 def test_plain_pytorch(run):
     out, _ = run("plain_pytorch.py", "--steps", 60_000)
     before, after = map(int, re.findall(r"(\d+)%", out))

@@ -87,8 +87,16 @@ class ExecutorPlayer:
             self._scripts[command] = upstream.Script([upstream.ScriptLine(action, objects, 0)])
         return self._scripts[command]
 
+    def _parse(self, command: str) -> tuple[str, ...]:
+        """A name may have spaces, so the words after the verb are cut where both parts are names."""
+        verb, *words = command.split(" ")
+        if verb not in ("putin", "putback"):
+            return verb, " ".join(words)
+        cuts = ((" ".join(words[:at]), " ".join(words[at:])) for at in range(1, len(words)))
+        return verb, *next(pair for pair in cuts if self._ids.keys() >= {*pair})
+
     def execute(self, command: str) -> None:
-        script = self._script(next(one for one in self._candidates() if " ".join(one) == command))
+        script = self._script(self._parse(command))
         # The first walk leaves held items in the room that the character came from.
         for _ in range(2 if command.startswith("walktowards") else 1):
             _, self._state = self._executor.execute_one_step(script, self._state, in_place=True)

@@ -66,7 +66,7 @@ def test_a_failed_download_names_the_file_and_leaves_nothing(server, tmp_path, f
 
 
 def test_an_unknown_name_lists_the_known_ones(server):
-    with pytest.raises(SystemExit, match="choose from virtualhome, atari-lang"):
+    with pytest.raises(SystemExit, match="choose from virtualhome, tidybot, atari-lang"):
         main(["fetch", "virtual", "--mirror", server.url])
 
 

@@ -65,6 +65,7 @@ def potential(env, actions, **reset):
     return sum(reward - info["env_reward"] for _, reward, *_, info in map(env.step, actions))
 
 
+@pytest.mark.slow
 def test_real_annotations_are_told_apart_better_than_without_language(data_dir, tmp_path):
     settings = FitSettings(str(data_dir / "atari-lang"), "scratch", updates=200)
     scores = fit_learn(MONTEZUMA, tmp_path, settings).card.fit["accuracies"]

@@ -129,6 +129,7 @@ def test_a_model_folder_with_the_name_of_the_annotations_is_used(tmp_path, monke
     )
 
 
+@pytest.mark.slow
 def test_the_commands_train_and_score_on_montezuma(tmp_path, capsys):
     flags = ["--steps", "256", "--envs", "2", "--batch-size", "32", "--final-steps", "101"]
     main(["train", "ppo-learn-state", "--env", MONTEZUMA, "--out", str(tmp_path), *flags])

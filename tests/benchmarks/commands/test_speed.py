@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from verbgym.benchmarks.main import main
 from verbgym.benchmarks.speed import peers
 from verbgym.benchmarks.speed.timing import rate
@@ -16,6 +18,7 @@ def test_a_rate_leaves_out_the_first_call():
     assert rate(work, seconds=5, clock=lambda: now[0]) == 5
 
 
+@pytest.mark.slow
 def test_every_env_is_timed_beside_textworld(capsys, monkeypatch):
     monkeypatch.setattr(peers, "_GAMES", 1)
     monkeypatch.setattr(peers, "_JVM_WARM_UP_SECONDS", 0.001)

@@ -83,6 +83,7 @@ def test_eval_repeats_the_result(gata_run, capsys):
     assert json.loads(capsys.readouterr().out)["max_points"] == 11
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
 def test_a_stopped_script_resumes_to_the_same_run(gata_run, tmp_path, number):
     command = [sys.executable, SCRIPTS / "gata.py", *SMALL, "--out", tmp_path, "--checkpoint-seconds", "0"]
@@ -201,8 +202,9 @@ def test_reference_agents_visit_each_task_equally(tmp_path):
     assert scores["random"]["test"].episodes == 200 and 0 < scores["random"]["test"].points < 2
 
 
+@pytest.mark.slow
 def test_a_fixed_policy_plays_a_random_env_ten_times(tmp_path, capsys):
-    main(["train", "random", "--env", "Montezuma-Task4-v0", "--out", str(tmp_path)])
+    main(["train", "random", "--env", "Montezuma-Task13-v0", "--out", str(tmp_path)])
     capsys.readouterr()
     main(["eval", str(tmp_path), "--deterministic", "--json"])
     assert json.loads(capsys.readouterr().out)["episodes"] == 10

@@ -23,6 +23,7 @@ def measured(run):
     return {name for name, values in run.curve.items() if set(values) != {None}}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", RUNS)
 def test_a_finished_run_scores_as_before_and_is_left_alone(name, capsys):
     before = {file: file.read_bytes() for file in Path(name, "finished").iterdir()}

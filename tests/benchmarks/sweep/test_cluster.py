@@ -56,6 +56,7 @@ def address(monkeypatch):
             yield address
 
 
+@pytest.mark.slow
 def test_runs_files_and_checkpoints_travel_through_ray(lab, address):
     from verbgym.benchmarks.harness.training import train
 

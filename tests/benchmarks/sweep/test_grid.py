@@ -105,7 +105,7 @@ def test_a_file_from_windows_reads_the_same(grid):
         (GATA + "settings.widht = 3", "unknown setting 'widht'"),
         (GATA + "[[grid]]\nagents = 'mipo'\n[[grid]]\nsettings.lm = 'gpt2'", "unknown setting 'lm'"),
         (GATA + "settings.width = [8, 'wide']", "width cannot be 'wide'"),
-        (GATA + "settings.gamma = 2", "gamma must be from 0 to 1"),
+        (GATA + "settings.gamma = 2", "the setting gamma cannot be 2"),
         (GATA + "settings.learning_rate = inf", "without dates, nan and inf"),
         (GATA + "env_options.rewards = 'sparse'", "unknown argument 'rewards'"),
         (GATA + "env_options.reward = 'rare'", "unknown reward 'rare'"),

@@ -11,6 +11,7 @@ from verbgym.benchmarks.main import main
 from verbgym.benchmarks.sweep.local import assign_devices
 
 
+@pytest.mark.slow
 def test_failures_and_kills_lose_nothing_and_the_same_command_completes(lab):
     lab.write_grid(["finish", "wait"])
     sweep = lab.start("--workers", "1")
@@ -44,6 +45,7 @@ def test_failures_and_kills_lose_nothing_and_the_same_command_completes(lab):
     assert len(list(lab.out.glob("*/error.txt"))) == 1
 
 
+@pytest.mark.slow
 def test_a_stopped_sweep_saves_its_runs(lab):
     event_accumulator = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
     lab.write_grid(["wait"])
@@ -58,6 +60,7 @@ def test_a_stopped_sweep_saves_its_runs(lab):
     assert [(event.step, event.value) for event in events.Scalars("train_points")] == [(200, 1.0)]
 
 
+@pytest.mark.slow
 def test_the_smoke_suite_and_its_report(tmp_path, tmp_path_factory, capsys):
     main(["sweep", "smoke", "--out", str(tmp_path), "--workers", "2"])
     assert len(list(tmp_path.glob("*/result.json"))) == 16

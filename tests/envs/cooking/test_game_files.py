@@ -223,6 +223,7 @@ def test_a_game_of_the_largest_size_and_new_words_plays(tmp_path):
     assert ("zwetschge ä9", "player", "in") not in env.step("drop zwetschge Ä9")[-1]["triplets"]
 
 
+@pytest.mark.slow
 def test_a_randomly_edited_game_is_refused_or_can_be_won(tmp_path):
     rng, outcomes = random.Random(0), set()
     names = list(GAMES[1].traits)

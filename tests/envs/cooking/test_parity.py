@@ -182,6 +182,7 @@ def play_game(envs, task, path, steps, seen, rng, wander):
     seen["games"] += 1
 
 
+@pytest.mark.slow
 def test_the_levels_play_as_their_compiled_games(tmp_path, full_size, wander):
     rng, seen = random.Random(0), Counter()
     for i, level in enumerate(LEVELS):
@@ -197,6 +198,7 @@ def test_the_levels_play_as_their_compiled_games(tmp_path, full_size, wander):
     assert not {MEAL_SLOT, MEAL_LEFTOVERS, NEVER_EMPTY} & {*seen}
 
 
+@pytest.mark.slow
 def test_all_other_options_play_as_their_compiled_games(tmp_path, full_size, draw_settings, wander):
     """On both backends."""
     rng, seen = random.Random(0), Counter()
@@ -211,6 +213,7 @@ def test_all_other_options_play_as_their_compiled_games(tmp_path, full_size, dra
     assert {DRINK, MEAL_SLOT, MEAL_LEFTOVERS, NEVER_EMPTY, "take refused", "hands full", "won"} <= {*seen}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("drop", [False, True])
 def test_drinks_play_as_in_the_compiled_game(tmp_path, full_size, wander, drop):
     """Few games have a drink that the recipe can spare, so the tests above seldom play on after one."""

@@ -29,6 +29,7 @@ def assert_backends_agree(wander, **options):
     assert data_equivalence(ours, theirs, exact=True) and ours[-1]["is_success"]
 
 
+@pytest.mark.slow
 def test_threads_can_compile_one_game_at_once():
     [game, *_] = shipped_games("D4")["train"]
     with ThreadPoolExecutor(2) as pool:

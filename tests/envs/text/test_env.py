@@ -276,6 +276,7 @@ def test_what_a_caller_gets_is_its_own(env, env_id):
     assert same(win(gym.make(env_id)), expected)
 
 
+@pytest.mark.slow
 def test_a_fresh_process_needs_no_torch_and_ignores_the_hash_seed():
     script = """
 import hashlib, sys
@@ -298,6 +299,7 @@ assert not {"torch", "textworld", "PIL"} & sys.modules.keys()"""
     assert first == second != b""
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_memory_is_flat_over_100_000_resets(hardest_id):
     def after(resets):

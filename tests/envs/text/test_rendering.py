@@ -66,6 +66,7 @@ def test_odd_text_and_crowded_worlds_still_give_a_frame():
     assert render_image("%s {0} \\n " * 200, "0 / 1", plan, plan).shape == (832, 1280, 3)
 
 
+@pytest.mark.slow
 def test_record_video(hardest_id, tmp_path):
     moviepy = pytest.importorskip("moviepy")
     with gym.wrappers.RecordVideo(

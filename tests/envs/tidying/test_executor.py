@@ -44,6 +44,7 @@ def compare(make, restless):
     return compare
 
 
+@pytest.mark.slow
 @needs_executor
 @pytest.mark.parametrize("level", ["D1", "D2"])
 @pytest.mark.parametrize("split", ["train", "unseen"])
