@@ -19,6 +19,7 @@ Count = Annotated[int, Meta(ge=1)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Positive = Annotated[float, Meta(gt=0)]
 NonNegative = Annotated[float, Meta(ge=0)]
+OptimizerName = Literal["adam", "radam", "soap"]
 
 
 def linear(start: float, end: float, share: float) -> float:

@@ -1,7 +1,7 @@
 """The settings of the off-policy agents, which are composed of small groups."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated
 
 from verbgym.agents.prior.settings import AdaptationSettings, LmSettings, PriorSettings, TruncationSettings
 from verbgym.agents.settings import (
@@ -10,6 +10,7 @@ from verbgym.agents.settings import (
     Meta,
     NetworkSettings,
     NonNegative,
+    OptimizerName,
     Positive,
     Settings,
     Share,
@@ -62,7 +63,8 @@ class CriticSettings(Group):
     """How many updates follow each step of the vector env; 0.5 is one on every second step."""
     warmup: Share = 0.02
     """The share of the run before the first update."""
-    optimizer: Literal["adam", "radam"] = "adam"
+    optimizer: OptimizerName = "adam"
+    """The critic's. SOAP takes more time for each update, and needs far fewer."""
     learning_rate: NonNegative = 4e-3
     final_learning_rate: NonNegative = 2e-4
     """The critic's rate falls linearly to this."""

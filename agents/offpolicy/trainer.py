@@ -20,7 +20,7 @@ from verbgym.agents.offpolicy.exploration import even_over_kinds
 from verbgym.agents.offpolicy.policies import QPolicy
 from verbgym.agents.offpolicy.receipts import PLAIN_ENVS, PLAIN_SAMPLES, Receipts
 from verbgym.agents.offpolicy.replay import Replay
-from verbgym.agents.optimizer import Optimizer
+from verbgym.agents.optimizer import make_optimizer
 from verbgym.agents.policy import Inputs, TorchAgent, draw
 from verbgym.agents.prior.adaptation import Adaptation
 from verbgym.agents.protocol import MakeEnvs, Report, Tree
@@ -62,8 +62,8 @@ class QTrainer:
         self.target = copy.deepcopy(self.policy).requires_grad_(False)
         self.chooser: QPolicy = self.policy if critic.double else self.target
         """The policy that acts, and that chooses the next action in a target."""
-        self.optimizer = Optimizer(
-            self.policy.critic, critic.learning_rate, critic.max_grad_norm, critic.optimizer
+        self.optimizer = make_optimizer(
+            critic.optimizer, self.policy.critic, critic.learning_rate, critic.max_grad_norm
         )
         self.replay = Replay(self.settings.replay)
         self.receipts = Receipts(agent.vocabulary) if self.settings.exploration.receipts else None

@@ -9,6 +9,7 @@ from verbgym.agents.settings import (
     Meta,
     NetworkSettings,
     NonNegative,
+    OptimizerName,
     Positive,
     Settings,
     Share,
@@ -25,6 +26,8 @@ class UpdateSettings(Group):
     """How many steps each env takes between updates."""
     batch_size: Annotated[int, Meta(ge=2)] = 128
     epochs: Count = 4
+    optimizer: OptimizerName = "adam"
+    """SOAP takes more time for each update, and needs far fewer."""
     learning_rate: NonNegative = 2e-3
     final_learning_rate: NonNegative = 2e-4
     """The rate falls linearly to this."""

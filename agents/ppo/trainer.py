@@ -8,7 +8,7 @@ from gymnasium.vector import VectorEnv
 from torch import Tensor
 
 from verbgym.agents.collector import Collector, Outcome, Step
-from verbgym.agents.optimizer import Optimizer
+from verbgym.agents.optimizer import make_optimizer
 from verbgym.agents.policy import draw, to_host
 from verbgym.agents.ppo.settings import UpdateSettings
 from verbgym.agents.protocol import Report, Tree
@@ -54,7 +54,7 @@ class PpoTrainer:
         self, policy: Any, settings: UpdateSettings, envs: VectorEnv, rng: np.random.Generator
     ) -> None:
         self.policy, self.settings, self.rng = policy, settings, rng
-        self.optimizer = Optimizer(policy, settings.learning_rate, MAX_GRAD_NORM, epsilon=ADAM_EPSILON)
+        self.optimizer = make_optimizer(settings.optimizer, policy, settings.learning_rate, MAX_GRAD_NORM, ADAM_EPSILON)
         self.collector = Collector(envs, int(rng.integers(2**31)), resumable=True)
 
     def step(self, progress: float) -> Report:
