@@ -10,14 +10,12 @@ from torch.optim.radam import radam
 from verbgym.agents.protocol import Tree
 
 _MOMENTS = ("exp_avg", "exp_avg_sq")
-import os
-H = eval(os.environ.get("HK", "{}"))
 
 
 class Optimizer:
     """Calls torch's functional optimizers. Its classes would import its compiler, which takes a second."""
 
-    square_decay = 0.999
+    betas = 0.9, 0.999
 
     def __init__(
         self, module: nn.Module, rate: float, max_norm: float, kind: str = "adam", epsilon: float = 1e-8
@@ -54,12 +52,23 @@ class Optimizer:
     def adam_step(self, weights: list[Any], grads: list[Tensor], state: list[dict[str, Tensor]]) -> None:
         """Apply Adam's or RAdam's rule to any tensors."""
         means, squares, steps = ([own[key] for own in state] for key in (*_MOMENTS, "step"))
-        rule: dict[str, Any] = {"beta1": H.get("b1", 0.9), "beta2": self.square_decay, "eps": self.epsilon}
+        rule: dict[str, Any] = {"beta1": self.betas[0], "beta2": self.betas[1], "eps": self.epsilon}
         rule |= {"lr": self.rate, "weight_decay": 0.0}
         if self.kind == "radam":
             radam(weights, grads, means, squares, steps, foreach=True, **rule)
         else:
-            adam(weights, grads, means, squares, [], steps, fused=self.fused, amsgrad=False, maximize=False, **rule)
+            adam(
+                weights,
+                grads,
+                means,
+                squares,
+                [],
+                steps,
+                fused=self.fused,
+                amsgrad=False,
+                maximize=False,
+                **rule,
+            )
 
     def state_dict(self) -> Tree:
         return {"state": dict(enumerate(self.state))}
@@ -74,13 +83,15 @@ class Soap(Optimizer):
     """SOAP (Vyas et al., 2024): Adam, run in the eigenbases of each matrix's gradients.
 
     These small networks learn from far fewer updates with it. A side of a matrix that is longer than
-    `LONGEST_SIDE`, such as the words of a table, is not rotated.
+    `LONGEST_SIDE` is not rotated. A tensor of more dimensions is a table, whose rows are rotated.
     """
 
-    LONGEST_SIDE = H.get("side", 128)
-    PERIOD = H.get("period", 16)
-    """The bases follow the gradients once in this many steps."""
-    square_decay = H.get("b2", 0.95)
+    LONGEST_SIDE = 128
+    PERIOD = 16
+    """The bases follow the gradients once in this many steps, and more often at first."""
+    TABLE_GAIN = 6
+    """A table's rows start far larger than a layer's weights, so they take larger steps."""
+    betas = 0.8, 0.9
 
     def first_state(self) -> list[dict[str, Tensor]]:
         sizes = [weights.numel() for weights in self.parameters]
@@ -92,8 +103,10 @@ class Soap(Optimizer):
 
     def descend(self, grads: list[Tensor]) -> None:
         count = int(self.state[0]["count"].add_(1))
+        observe = count < self.PERIOD or count % 2 == 0
+        turn = self.PERIOD % count == 0 or count % self.PERIOD == 0
         for matrix, grad in zip(self.matrices, grads, strict=True):
-            matrix.take(grad, observe=count < self.PERIOD or count % H.get("obs", 2) == 0, turn=count in (1, 2, 4, 8) or count % self.PERIOD == 0)
+            matrix.take(grad, observe, turn)
         self.rotated *= self.clipping(self.rotated)  # rotation keeps the norm
         self.adam_step([self.change.zero_()], [self.rotated], self.state[:1])
         for matrix in self.matrices:
@@ -105,11 +118,12 @@ class _Matrix:
 
     def __init__(self, weights: Tensor, *parts: Tensor) -> None:
         shape = weights.numel() // weights.shape[-1], weights.shape[-1]
-        self.weights, self.rotated, self.change, self.mean = (t.view(shape) for t in (weights.detach(), *parts))
-        # A table's rows start far larger than a layer's weights, and each gets a gradient less often.
-        self.gain = H.get("emb", 2) if weights.dim() > 2 else 1
-        self.sides = [side for side in (0, 1) if min(shape) > 1 and shape[side] <= Soap.LONGEST_SIDE and (side or weights.dim() == 2)]
-        self.bases = {side: torch.eye(shape[side], device=weights.device) for side in self.sides}
+        self.weights, self.rotated, self.change, self.mean = (
+            t.view(shape) for t in (weights.detach(), *parts)
+        )
+        self.gain, sides = (Soap.TABLE_GAIN, [1]) if weights.dim() > 2 else (1, [0, 1])
+        sides = [side for side in sides if min(shape) > 1 and shape[side] <= Soap.LONGEST_SIDE]
+        self.bases = {side: torch.eye(shape[side], device=weights.device) for side in sides}
         self.covariances = {side: torch.zeros_like(basis) for side, basis in self.bases.items()}
         self.state = {f"basis{side}": basis for side, basis in self.bases.items()}
         self.state |= {f"covariance{side}": square for side, square in self.covariances.items()}
@@ -119,7 +133,7 @@ class _Matrix:
         grad = grad.view(self.weights.shape)
         for side, covariance in self.covariances.items() if observe else ():
             columns = grad if side else grad.T
-            covariance.addmm_(columns.T, columns, beta=H.get("cb", 0.95))
+            covariance.addmm_(columns.T, columns, beta=0.95)
         if turn and self.bases:
             mean = self._rotate(self.mean, back=True)
             for side, basis in self.bases.items():  # one step of power iteration

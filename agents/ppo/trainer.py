@@ -54,7 +54,9 @@ class PpoTrainer:
         self, policy: Any, settings: UpdateSettings, envs: VectorEnv, rng: np.random.Generator
     ) -> None:
         self.policy, self.settings, self.rng = policy, settings, rng
-        self.optimizer = make_optimizer(settings.optimizer, policy, settings.learning_rate, MAX_GRAD_NORM, ADAM_EPSILON)
+        self.optimizer = make_optimizer(
+            settings.optimizer, policy, settings.learning_rate, MAX_GRAD_NORM, ADAM_EPSILON
+        )
         self.collector = Collector(envs, int(rng.integers(2**31)), resumable=True)
 
     def step(self, progress: float) -> Report:

@@ -154,7 +154,7 @@ class RunConfig:
         """A built-in agent's presets give its class of settings without torch. A user's takes an import."""
         with suppress(InputError):
             if of_users_class or ":" not in self.agent:
-                kind = type(find("the catalog", _CATALOG)(self.agent).presets["fast"](self.env))
+                kind = type(find("the catalog", _CATALOG)(self.agent).presets["fast"](self.env, {}))
                 return json.loads(json.dumps(kind().flat(), default=str))
         return {}
 

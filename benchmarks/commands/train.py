@@ -1,5 +1,7 @@
 """`verbgym train`. Its flags depend on the agent, env and preset, so those three are read first."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
@@ -10,6 +12,7 @@ from verbgym.benchmarks.harness.api import default_folder, train
 from verbgym.benchmarks.harness.catalog import DEFAULT_ENV, agent_names, find_benchmark
 from verbgym.benchmarks.harness.display import describe_score, progress_bar, say
 from verbgym.benchmarks.harness.flags import parse_flags, peek
+from verbgym.benchmarks.harness.presets import DECISIVE
 from verbgym.benchmarks.harness.resources import Resources
 from verbgym.envs.errors import require_extra
 
@@ -39,9 +42,14 @@ def parse(args: Sequence[str]) -> None:
         print("`verbgym train AGENT --help` lists all of its flags.")
         sys.exit(0 if {"-h", "--help"} & set(args) else 2)
     agent, *rest = args
-    defaults = find_benchmark(agent).defaults(peek(rest, "env", DEFAULT_ENV), peek(rest, "preset", "fast"))
+    env, preset = peek(rest, "env", DEFAULT_ENV), peek(rest, "preset", "fast")
+    chosen = {name: value for name in DECISIVE if (value := peek(rest, name, ""))}
+    defaults = find_benchmark(agent).defaults(env, preset, chosen)
     flags, settings = parse_flags(Flags, defaults, rest, f"verbgym train {agent}")
     require_extra("agents", "torch")
+    # Torch and transformers make millions of lasting objects, which the collector would scan again and again.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     from verbgym.agents.devices import set_up_cpu
 
     set_up_cpu(flags.resources.threads)

@@ -58,7 +58,7 @@ def train(
         KeyboardInterrupt: After the run has been saved.
     """
     benchmark, description = find_benchmark(agent), EnvDescription.of(env, env_options, wrappers)
-    changed = benchmark.defaults(description.id, preset, **settings)
+    changed = benchmark.defaults(description.id, preset, description.options, **settings)
     config = benchmark.configure(description, preset, seed, changed, {}, (), evaluation_sets)
     resources = Resources(device, threads, checkpoint_seconds, tensorboard)
     named = env if isinstance(env, str) else config.env

@@ -14,6 +14,7 @@ import verbgym.benchmarks
 from verbgym.agents.runs.config import EvaluationSet, RunConfig, find_agent_class
 from verbgym.agents.runs.folder import RunFolder
 from verbgym.agents.settings import Settings
+from verbgym.benchmarks.harness.presets import Preset
 from verbgym.envs.description import EnvDescription, check_env, storable
 from verbgym.envs.errors import InputError, check_choice
 from verbgym.envs.inputs import MODELS, absolute
@@ -36,21 +37,24 @@ class Benchmark:
         name: Its name in every command, and in the runs that are stored.
         agent_class: As `module:Class`, so that reading presets imports no torch; or a function from an env's
             id to that.
-        presets: By name, a function from an env's id to the settings.
+        presets: By name, a function that gives the settings for an env.
         env_options: From an env's id and a preset's name, the arguments of the env that the preset sets.
     """
 
     name: str
     agent_class: str | Callable[[str], str]
-    presets: Mapping[str, Callable[[str], Settings]]
+    presets: Mapping[str, Preset]
     env_options: Callable[[str, str], Mapping[str, Any]] = lambda env, preset: {}
 
-    def defaults(self, env: str, preset: str, /, **changes: Any) -> Settings:
-        """Return the preset's settings for an env, with any `changes`. A model's folder may be a `Path`."""
+    def defaults(self, env: str, preset: str, options: Mapping[str, Any] = {}, /, **changes: Any) -> Settings:
+        """Return the preset's settings for an env with these `options`, and with any `changes`.
+
+        A model's folder may be a `Path`.
+        """
         check_choice(f"preset of {self.name}", preset, self.presets)
         check_env(env)
         paths = {k: os.fspath(v) for k, v in changes.items() if k in MODELS and isinstance(v, os.PathLike)}
-        return self.presets[preset](env).changed(**changes | paths)
+        return self.presets[preset](env, {**options, **changes}).changed(**changes | paths)
 
     def configure(
         self,
@@ -69,7 +73,7 @@ class Benchmark:
             evaluation_sets: By name, an env's id, or an `EvaluationSet`, or a dict of its fields.
         """
         own = EnvDescription.of(env, env_options, wrappers)
-        defaults = self.defaults(own.id, preset)
+        defaults = self.defaults(own.id, preset, {**own.options, **settings.flat()})
         options = {**self.env_options(own.id, preset), **own.options}
         values = storable("setting", _with_one_budget(settings, defaults).flat())
         config = RunConfig(
@@ -134,7 +138,7 @@ def find_benchmark(agent: str | type) -> Benchmark:
             return import_module(f"verbgym.benchmarks.{name.replace('-', '_')}").BENCHMARK
     path = REFERENCE_AGENTS.get(name, name)
     settings = find_agent_class(path).settings_type()
-    return Benchmark(name, path, dict.fromkeys(["fast", "paper"], lambda env: settings))
+    return Benchmark(name, path, dict.fromkeys(["fast", "paper"], lambda env, chosen: settings))
 
 
 def _evaluation_set(name: str, given: Any, trained_on: EnvDescription) -> EvaluationSet:

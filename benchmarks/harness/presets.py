@@ -2,9 +2,12 @@
 
 A preset is a stack of tables of settings, and an agent takes from them those that it has. The common tables
 are here. The `defaults.toml` of the env's family adds `[PRESET.learners]` and `[PRESET.METHOD]`.
+
+Where the reward is dense and the network is the linking one, the tables of `fast-dense` go on top of those of
+`fast`. They take larger steps and look less far ahead, which needs frequent rewards.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -12,9 +15,19 @@ from verbgym.agents.settings import Settings
 from verbgym.envs.families import family_of
 
 Table = dict[str, Any]
+Preset = Callable[[str, Mapping[str, Any]], Settings]
+"""Gives the settings from an env's id, and from the env options and settings that the user has chosen."""
+
+DECISIVE = ("reward", "network")
+"""The choices on which a preset's other settings depend."""
 
 _ON_ANY_ENV: dict[str, Table] = {
-    "fast": {"calibrate": True, "scale": 0.3},
+    "fast": {
+        "calibrate": True,
+        "scale": 0.3,
+        "lm": "sentence-transformers/all-MiniLM-L6-v2",
+        "temperature": 0.1,
+    },
     # LEARN chooses its λ from 1, 0.1 and 0.01 on the other tasks; this is the middle one.
     "paper": {"calibrate": True, "scale": 0.1, "mixup": 0.0},
 }
@@ -27,7 +40,15 @@ _PAPER_NETWORK = {
     "rounds": 6,
 }
 _ON_TEXT_ENVS: dict[tuple[str, str], Table] = {
-    ("fast", "off-policy"): {},
+    ("fast-dense", "off-policy"): {
+        **{"optimizer": "soap", "learning_rate": 1e-2, "final_learning_rate": 1e-3, "gamma": 0.7},
+        **{"double": False, "updates": 1.0, "target_updates": 2, "anneal": 0.3},
+        **{"actor_period": 4, "prior_updates": 0.05, "validations": 10},
+    },
+    ("fast-dense", "ppo"): {
+        **{"optimizer": "soap", "learning_rate": 6e-3, "final_learning_rate": 5e-4, "gamma": 0.8},
+        **{"epochs": 1, "rollout_steps": 4, "validations": 10},
+    },
     ("fast", "ppo"): {"encoder": "scratch"},
     ("paper", "off-policy"): {
         **_PAPER_NETWORK,
@@ -43,7 +64,7 @@ _ON_TEXT_ENVS: dict[tuple[str, str], Table] = {
 }
 
 
-def presets(defaults: Settings, method: str) -> dict[str, Callable[[str], Settings]]:
+def presets(defaults: Settings, method: str) -> dict[str, Preset]:
     """Return the presets of an agent with these settings, whose method is `off-policy`, `ppo` or `prior`."""
     return {preset: partial(_apply, defaults, method, preset) for preset in _ON_ANY_ENV}
 
@@ -53,10 +74,11 @@ def env_options(env: str, preset: str) -> Table:
     return family_of(env).defaults(env, preset, "env")
 
 
-def _apply(defaults: Settings, method: str, preset: str, env: str) -> Settings:
-    family = family_of(env)
-    values = _ON_ANY_ENV[preset] | (_ON_TEXT_ENVS.get((preset, method), {}) if family.text else {})
-    values |= ({} if method == "prior" else family.defaults(env, preset, "learners")) | family.defaults(
-        env, preset, method
-    )
+def _apply(defaults: Settings, method: str, preset: str, env: str, chosen: Mapping[str, Any]) -> Settings:
+    family, values = family_of(env), dict(_ON_ANY_ENV[preset])
+    is_dense = chosen.get("reward", "dense") == "dense" and chosen.get("network", "linking") == "linking"
+    for layer in [preset, f"{preset}-dense"] if is_dense else [preset]:
+        values |= _ON_TEXT_ENVS.get((layer, method), {}) if family.text else {}
+        for part in [method] if method == "prior" else ["learners", method]:
+            values |= family.defaults(env, layer, part)
     return defaults.changed(**{name: values[name] for name in values.keys() & defaults.flat().keys()})

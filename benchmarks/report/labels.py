@@ -57,7 +57,7 @@ def preset_of(config: RunConfig) -> tuple[dict[str, Any], dict[str, Any]]:
     if config.agent in agent_names() and ":" not in config.env:
         with suppress(InputError):
             benchmark = find_benchmark(config.agent)
-            settings = benchmark.defaults(config.env, config.preset)
+            settings = benchmark.defaults(config.env, config.preset, config.env_options | config.settings)
             return type(settings)().flat(), {
                 **settings.flat(),
                 **benchmark.env_options(config.env, config.preset),

@@ -138,7 +138,8 @@ def _expand(block: Block) -> Iterator[RunConfig]:
         # As on the command line, a name that is no setting of the agent may be an argument of the env.
         others = {k: v for k, v in block.settings.items() if k not in own and k in plain.family.options}
         for changes, options in product(_combinations(own), _combinations(block.env_options | others)):
-            settings, options = defaults.changed(**changes), join_splits(options)
+            options = join_splits(options)
+            settings = benchmark.defaults(plain.id, preset, plain.options | options, **changes)
             config = benchmark.configure(plain, preset, 0, settings, options, (), block.evaluation_sets)
             yield from (replace(config, seed=seed) for seed in block.seeds)
 
