@@ -1,18 +1,22 @@
 """How a run uses the machine. None of it is part of a run's config, so a run may resume with others."""
 
 import logging
+from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Self
 
+from verbgym.agents.runs.config import RunConfig
 from verbgym.envs.errors import InputError, require_extra
+
+_MOST_FOR_A_CPU = 1 << 14  # states in a batch, times the width
 
 
 @dataclass(frozen=True)
 class Resources:
     device: str = "auto"
-    """Any device that torch knows, or `auto` for a GPU if there is one that it can use."""
+    """Any device that torch knows, or `auto` for a usable GPU unless the CPU is expected to be faster."""
     threads: int = 1
-    """Torch's CPU threads. The same seed gives the same run only with the same number."""
+    """CPU threads. The same seed gives the same run only with the same number."""
     checkpoint_seconds: float = 30.0
     """How often the state that a run resumes from is saved."""
     tensorboard: bool = False
@@ -24,11 +28,22 @@ class Resources:
         if self.tensorboard:
             require_extra("tensorboard", "tensorboard")
 
-    def on_a_device(self) -> Self:
+    def on_a_device(self, config: RunConfig | None) -> Self:
         """Return a copy whose device has been checked, and log which one `auto` took."""
         from verbgym.agents.devices import choose_device
 
-        device = choose_device(self.device)
+        device = choose_device(self.device, cpu_is_faster=config is not None and cpu_is_faster(config))
         if self.device == "auto":
             logging.getLogger("verbgym").info("The device is %s.", device)
         return replace(self, device=device)
+
+
+def cpu_is_faster(config: RunConfig) -> bool:
+    """Say whether a built-in agent's operations are so small that a GPU would only slow them."""
+    settings = config.settings
+    if ":" in config.agent or "batch_size" not in settings or settings.get("adapt") == "last-block":
+        return False
+    if not config.description.family.text:  # only pictures get a large network
+        with closing(config.description.make()) as env:
+            return len(env.observation_space.shape or ()) < 3
+    return settings["network"] == "linking" and settings["batch_size"] * settings["width"] <= _MOST_FOR_A_CPU

@@ -95,7 +95,7 @@ def evaluate(
             folder.check_fits(config)
             if folder.finished:
                 return folder.read_result().scores[tasks.name]
-        resources = resources.on_a_device()
+        resources = resources.on_a_device(subject.config)
         agent = subject.make_agent(tasks.probe, resources.device)
         if agent.learns and subject.config and not subject.run:
             raise InputError(f"{subject.config.agent} must be trained first; then give its run folder")

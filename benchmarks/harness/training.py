@@ -33,7 +33,7 @@ def train(
     folder.check_fits(now)
     if not folder.finished:
         with own_process(resources.threads, config.seed), sharing(), ExitStack() as stack:
-            _train(now, folder, resources.on_a_device(), watch, stack)
+            _train(now, folder, resources.on_a_device(now), watch, stack)
     return folder.read_result()
 
 

@@ -1,38 +1,72 @@
-"""One update of each learner, on one thread, with a replay of random play."""
+"""How fast each agent trains on one thread, beside Stable-Baselines3's MaskablePPO on the same env."""
 
 from collections.abc import Iterator
+from contextlib import closing
 from typing import Any
 
-from verbgym.agents.batch import Batch
+import gymnasium as gym
+
 from verbgym.agents.devices import set_up_cpu
-from verbgym.benchmarks.harness.catalog import find_benchmark
+from verbgym.benchmarks.harness.catalog import REFERENCE_AGENTS, agent_names, find_benchmark
 from verbgym.benchmarks.speed.timing import Timing, rate
+from verbgym.envs.sharing import sharing
 
 ENV = "TextWorldCooking-D2-v0"
-_REPLAY_STEPS = 3000
+PEER = "Stable-Baselines3's MaskablePPO, with an MLP"
+_WARM_UP_STEPS = 4000
+_PEER_ENVS, _PEER_ROLLOUT = 64, 16
 
 
-def time_learners(seconds: float) -> Iterator[Timing]:
+def time_training(seconds: float) -> Iterator[Timing]:
+    """Give the env steps that each agent plays and learns from in a second, halfway through its budget."""
     set_up_cpu(threads=1)
-    for preset in ("fast", "paper"):
-        for name, parts in [("gata", "critic"), ("mipo", "critic, actor and prior")]:
-            yield Timing(ENV, f"{name} {preset}: {parts} update", _updates(name, preset, seconds))
+    yield Timing(ENV, PEER, _time_peer(seconds))
+    with sharing():
+        for name in (name for name in agent_names() if name not in REFERENCE_AGENTS):
+            if agent := _warmed_up(name, "fast"):
+                yield Timing(ENV, name, rate(lambda agent=agent: agent.train_step(0.5).steps, seconds))  # type: ignore[misc]
 
 
-def _updates(name: str, preset: str, seconds: float) -> float:
+def time_updates(seconds: float) -> Iterator[Timing]:
+    """Give the updates that the critic, with any actor, makes in a second under each preset."""
+    set_up_cpu(threads=1)
+    with sharing():
+        for preset, name in ((preset, name) for preset in ("fast", "paper") for name in ("gata", "mipo")):
+            yield Timing(
+                ENV, f"{name} {preset}: update", _time_update(_warmed_up(name, preset).trainer, seconds)
+            )
+
+
+def _warmed_up(name: str, preset: str) -> Any:
+    """Return an agent that has played for a while, or None if it does not learn."""
     benchmark = find_benchmark(name)
     config = benchmark.configure(ENV, preset, 0, benchmark.defaults(ENV, preset), {})
-    agent: Any = config.make_agent(config.description.make_vec())
+    agent, steps = config.make_agent(config.description.make_vec()), 0
     agent.start_training(config.description.make_vec)
-    while agent.replay.step_count < _REPLAY_STEPS:
-        agent.train_step(progress=0.0)
-    if name == "mipo":  # a run reads each string once, and then never again
-        agent.scorer.target_scores(Batch.from_states(agent.replay.states))
+    while agent.learns and steps < _WARM_UP_STEPS:
+        steps += agent.train_step(progress=0.0).steps
+    return agent if agent.learns else None
 
+
+def _time_update(trainer: Any, seconds: float) -> float:
     def update() -> int:
-        agent.update(agent.replay.sample(agent.settings.batch_size, agent.rng))
-        if name == "mipo":
-            agent.update_prior()
+        trainer.update(trainer.prepare(0, 0.5))
         return 1
 
-    return rate(update, 4 * seconds)
+    return rate(update, seconds)
+
+
+def _time_peer(seconds: float) -> float:
+    """It has its own defaults, but for the short rollouts that keep a measurement short."""
+    from sb3_contrib import MaskablePPO
+
+    from verbgym.wrappers.sb3 import SB3VecEnv
+
+    with closing(SB3VecEnv(gym.make_vec(ENV, _PEER_ENVS, autoreset_mode="SameStep"))) as envs:
+        model = MaskablePPO("MultiInputPolicy", envs, n_steps=_PEER_ROLLOUT, seed=0, device="cpu")
+
+        def train() -> int:
+            model.learn(_PEER_ENVS * _PEER_ROLLOUT, reset_num_timesteps=False)
+            return _PEER_ENVS * _PEER_ROLLOUT
+
+        return rate(train, seconds)

@@ -13,7 +13,6 @@ from verbgym.agents.lm_prior import LmPrior
 from verbgym.agents.offpolicy.episodes import Episode
 from verbgym.agents.prior.adaptation import prior_of
 from verbgym.agents.prior.settings import LmPriorSettings
-from verbgym.agents.protocol import select
 from verbgym.agents.runs.storage import load_tree, save_tree
 from verbgym.agents.transfer import to_device
 from verbgym.benchmarks import evaluate
@@ -46,14 +45,16 @@ def toy(tmp_path_factory):
 @pytest.mark.parametrize("name", [*OFF_POLICY, "ppo"])
 def test_learns_the_toy_task(trainee, train, toy, name):
     changes = {"threshold": 0.0} if name in ("gata-trufll", "gata-csm") else {}
-    if name == "gata-saycan":  # it multiplies Q by the scores, which must then mean something
-        changes = {"lm": "sentence-transformers/all-MiniLM-L6-v2"}
     agent = trainee(name, tasks=toy, width=32, **changes)
     envs = gym.make_vec("TextWorldCooking-D1-v0", 20, max_episode_steps=8, **toy)
     assert evaluate(agent, envs).success_rate < 0.5
-    train(agent, 8000)
+    train(agent, 3000)
     player = fresh_copy(agent, envs)
-    assert name != "gata-saycan" or "preference" in player.explain(select(envs.reset()[0], 0))
+    if name == "gata-saycan":  # it acts on Q times the scores, so scores that are all -1 must make it lose
+        worst = fresh_copy(agent, envs)
+        worst.policy.scorer.target_scores = lambda texts: -torch.ones(texts.places.shape)
+        assert evaluate(worst, envs).success_rate == 0
+        player.policy.scorer.target_scores = lambda texts: torch.ones(texts.places.shape)
     assert evaluate(player, envs).success_rate >= 0.9
 
 
@@ -79,7 +80,7 @@ def test_learns_to_tidy_in_tasks_that_it_never_saw(trainee, train, name):
     agent = trainee(name, "VirtualHomeTidy-D1-v0", tasks={"train_games": 20}, width=32)
     envs = gym.make_vec("VirtualHomeTidy-D1-v0", 20, split="valid", max_episode_steps=12)
     assert evaluate(agent, envs).points < 3
-    train(agent, 6000)
+    train(agent, 3000)
     assert evaluate(agent, envs).points >= 5
 
 

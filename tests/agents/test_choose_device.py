@@ -4,6 +4,8 @@ from simulated_device import DEVICE, traffic
 
 from verbgym.agents import devices
 from verbgym.agents.devices import choose_device, list_cards
+from verbgym.benchmarks.harness.catalog import find_benchmark
+from verbgym.benchmarks.harness.resources import Resources
 from verbgym.envs.errors import InputError
 
 
@@ -43,3 +45,20 @@ def test_the_simulated_device_computes_refuses_and_counts():
     with traffic() as counts:
         torch.testing.assert_close(cell(inputs.to(DEVICE)).cpu(), wanted)
     assert (counts["to device"], counts["to host"]) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("agent", "env", "preset", "changes", "expected"),
+    [
+        ("mipo", "TextWorldCooking-D4-v0", "fast", {}, "cpu"),
+        ("mipo", "TextWorldCooking-D4-v0", "fast", {"batch_size": 4096, "width": 128}, DEVICE),
+        ("mipo", "TextWorldCooking-D1-v0", "fast", {"adapt": "last-block"}, DEVICE),
+        ("gata", "TextWorldCooking-D1-v0", "paper", {}, DEVICE),
+        ("ppo", "CartPole-v1", "fast", {}, "cpu"),
+    ],
+)
+def test_auto_leaves_small_networks_on_the_cpu(monkeypatch, agent, env, preset, changes, expected):
+    monkeypatch.setattr(devices, "_AUTO_KINDS", (DEVICE,))
+    benchmark = find_benchmark(agent)
+    config = benchmark.configure(env, preset, 0, benchmark.defaults(env, preset, **changes), {})
+    assert Resources().on_a_device(config).device == expected
