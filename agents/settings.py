@@ -32,7 +32,7 @@ class Group:
     """Some settings, which may hold further groups. Users know every setting by its own name alone."""
 
     def __post_init__(self) -> None:
-        for name, kind in _plain_types(type(self)).items():
+        for name, kind in self._plain_types().items():
             try:
                 with suppress(TypeError):  # a type of the user's that msgspec cannot check
                     convert(getattr(self, name), kind, dec_hook=lambda kind, value: kind(value))
@@ -43,7 +43,7 @@ class Group:
 
     def flat(self) -> dict[str, Any]:
         """Return every setting by its name, which is its flag and its key in a grid."""
-        values = {}
+        values: dict[str, Any] = {}
         for name, value in vars(self).items():
             values |= value.flat() if isinstance(value, Group) else {name: value}
         return values
@@ -52,17 +52,17 @@ class Group:
         """Return a copy with other values for some settings, in whichever groups they are."""
         for name in values:
             check_choice("setting", name, self.flat())
-        changes = {name: values[name] for name in _plain_types(type(self)) if name in values}
+        changes = {name: values[name] for name in self._plain_types() if name in values}
         for name, group in vars(self).items():
             if isinstance(group, Group) and (own := group.flat().keys() & values.keys()):
                 changes[name] = group.changed(**{key: values[key] for key in own})
         return replace(self, **changes)
 
-
-@cache
-def _plain_types(group: type[Group]) -> dict[str, Any]:
-    hints = get_type_hints(group, include_extras=True)
-    return {one.name: hints[one.name] for one in fields(group) if not isinstance(one.default, Group)}
+    @classmethod
+    @cache
+    def _plain_types(cls) -> dict[str, Any]:
+        hints = get_type_hints(cls, include_extras=True)
+        return {one.name: hints[one.name] for one in fields(cls) if not isinstance(one.default, Group)}
 
 
 @dataclass(frozen=True)

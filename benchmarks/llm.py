@@ -7,7 +7,9 @@ from verbgym.benchmarks.harness.catalog import Benchmark
 from verbgym.benchmarks.main import main
 
 BENCHMARK = Benchmark(
-    "llm", "verbgym.agents.llm.agent:LlmAgent", dict.fromkeys(["fast", "paper"], lambda env: LlmSettings())
+    "llm",
+    "verbgym.agents.llm.agent:LlmAgent",
+    dict.fromkeys(["fast", "paper"], lambda env, chosen: LlmSettings()),
 )
 
 if __name__ == "__main__":

@@ -110,7 +110,7 @@ def find_links(batch: Batch, lexicon: Lexicon, draws: np.ndarray, dropouts: tupl
     )
     arrays = batch.instructions, batch.triplets, batch.triplet_counts, batch.actions, batch.action_counts
     counts = _link_batch(*arrays, draws, *dropouts, *lexicon, *room)
-    found: list[Any] = [rows[:count] for rows, count in zip(room, counts, strict=False)]
+    found = [room[field][:count] for field, count in enumerate(counts)]
     return Links._make([*found, (len(found[MEMBERS]), len(batch), len(batch.actions))])
 
 

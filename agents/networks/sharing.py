@@ -32,7 +32,7 @@ def merge_alike(links: Links, rounds: int) -> tuple[Links, np.ndarray]:
         np.stack([colours[links.agents[:, 0]], links.agents[:, 1]], axis=1),
         *(_into_kept(pairs, rows, first) for pairs in lists),
         (len(kept), size, len(first)),
-    )  # type: ignore[call-arg, arg-type]
+    )  # type: ignore[call-arg]
     return merged, rows.astype(np.int64)
 
 

@@ -91,7 +91,7 @@ class QTrainer:
         critic, exploration = self.settings.critic, self.settings.exploration
         epsilon = linear(1.0, exploration.epsilon_end, progress / exploration.anneal)
         if progress < critic.warmup or not self.replay.step_count:
-            (steps, ended), metrics = self.play(1, epsilon), {}
+            (steps, ended), metrics = self.play(1, epsilon), dict[str, float]()
         else:
             self.schedule(progress)
             ticks = (
@@ -121,7 +121,7 @@ class QTrainer:
         jobs: list[Any] = [partial(self.prepare, number, progress) for number in numbers]
         if self.adaptation:
             jobs += [partial(self.adaptation.update, self.chooser, self.rng)] * due(self.adaptation.rate)
-        slots, errors, metrics = [], [], {}
+        slots, errors, metrics = [], [], Metrics()
         with _in_order([*jobs, play], ahead=not critic.double) as results:
             for minibatch in islice(results, len(numbers)):
                 error, latest = self.update(minibatch)
@@ -144,7 +144,7 @@ class QTrainer:
 
     def play(self, ticks: int, epsilon: float) -> tuple[int, list[Episode]]:
         """Step the vector env `ticks` times. Return the env steps taken, and the episodes that ended."""
-        count, steps, ended = self.settings.exploration.envs, 0, []
+        count, steps, ended = self.settings.exploration.envs, 0, list[Episode]()
         plain = np.arange(count) >= count * (1 - PLAIN_ENVS)
         for _ in range(ticks):
             random = self.rng.random(count) < epsilon
@@ -189,8 +189,8 @@ class QTrainer:
             self._without_receipts(sample.states, self.rng.random(size) < PLAIN_SAMPLES)
         )
         next_batch, places = distinct(sample.next_states)
-        arrays = *self.index_sample(batch, sample.actions, number), self.index_next(next_batch), places
-        arrays = *arrays, sample.returns, sample.discounts, sample.weights
+        indices = *self.index_sample(batch, sample.actions, number), self.index_next(next_batch), places
+        arrays = *indices, sample.returns, sample.discounts, sample.weights
         states, actions, after, rows, returns, discounts, weights = to_device(arrays, self.policy.device)
         targets = returns + discounts * self.next_values(after).index_select(0, rows)
         return Minibatch(sample.slots, states, actions, weights, targets, self.prior_in(states))

@@ -36,7 +36,8 @@ class ArrayPolicy(ActorCriticPolicy):
             raise InputError(f"ppo needs a Discrete action space, not {actions}")
         shape, own = space.shape or (), env.metadata.get("features")
         is_picture = len(shape) == 3 and space.dtype == np.uint8 and min(shape[:2]) >= _SMALLEST_PICTURE
-        example = concatenate(space, [space.sample()], create_empty_array(space, 1))
+        room: Any = create_empty_array(space, 1)
+        example = concatenate(space, [space.sample()], room)
         split: Callable[[Any], Any] = _channels_first if is_picture else lambda obs: features(space, obs)
         if own and pkgutil.resolve_name(own)(example) is not None:
             split = pkgutil.resolve_name(own)

@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium as gym
 
 from verbgym.agents.devices import set_up_cpu
-from verbgym.benchmarks.harness.catalog import REFERENCE_AGENTS, agent_names, find_benchmark
+from verbgym.benchmarks.harness.catalog import agent_names, find_benchmark
 from verbgym.benchmarks.speed.timing import Timing, rate
 from verbgym.envs.sharing import sharing
 
@@ -22,8 +22,9 @@ def time_training(seconds: float) -> Iterator[Timing]:
     set_up_cpu(threads=1)
     yield Timing(ENV, PEER, _time_peer(seconds))
     with sharing():
-        for name in (name for name in agent_names() if name not in REFERENCE_AGENTS):
-            if agent := _warmed_up(name, "fast"):
+        for name in agent_names():
+            if "learning_rate" in find_benchmark(name).defaults(ENV, "fast").flat():
+                agent = _warmed_up(name, "fast")
                 yield Timing(ENV, name, rate(lambda agent=agent: agent.train_step(0.5).steps, seconds))  # type: ignore[misc]
 
 
@@ -38,14 +39,14 @@ def time_updates(seconds: float) -> Iterator[Timing]:
 
 
 def _warmed_up(name: str, preset: str) -> Any:
-    """Return an agent that has played for a while, or None if it does not learn."""
+    """Return an agent that has played for a while."""
     benchmark = find_benchmark(name)
     config = benchmark.configure(ENV, preset, 0, benchmark.defaults(ENV, preset), {})
     agent, steps = config.make_agent(config.description.make_vec()), 0
     agent.start_training(config.description.make_vec)
-    while agent.learns and steps < _WARM_UP_STEPS:
+    while steps < _WARM_UP_STEPS:
         steps += agent.train_step(progress=0.0).steps
-    return agent if agent.learns else None
+    return agent
 
 
 def _time_update(trainer: Any, seconds: float) -> float:

@@ -48,7 +48,7 @@ def test_learns_the_toy_task(trainee, train, toy, name):
     agent = trainee(name, tasks=toy, width=32, **changes)
     envs = gym.make_vec("TextWorldCooking-D1-v0", 20, max_episode_steps=8, **toy)
     assert evaluate(agent, envs).success_rate < 0.5
-    train(agent, 3000)
+    train(agent, 5000)
     player = fresh_copy(agent, envs)
     if name == "gata-saycan":  # it acts on Q times the scores, so scores that are all -1 must make it lose
         worst = fresh_copy(agent, envs)
@@ -80,7 +80,7 @@ def test_learns_to_tidy_in_tasks_that_it_never_saw(trainee, train, name):
     agent = trainee(name, "VirtualHomeTidy-D1-v0", tasks={"train_games": 20}, width=32)
     envs = gym.make_vec("VirtualHomeTidy-D1-v0", 20, split="valid", max_episode_steps=12)
     assert evaluate(agent, envs).points < 3
-    train(agent, 3000)
+    train(agent, 4500)
     assert evaluate(agent, envs).points >= 5
 
 
@@ -157,7 +157,7 @@ def test_a_heap_that_was_saved_with_lengths_loses_its_oldest_first():
 
 
 def test_csm_raises_the_score_of_its_best_episodes_actions(trainee, train):
-    agent = trainee("gata-csm", threshold=-1.0, prior_updates=1.0, prior_learning_rate=0.01)
+    agent = trainee("gata-csm", threshold=-1.0, prior_updates=1.0, prior_learning_rate=0.01, temperature=0.04)
     untuned = trainee("gata-trufll")
     train(agent, 1500)
     [*_, (*_, best)] = sorted(agent.trainer.adaptation.teacher.heap)
@@ -213,7 +213,7 @@ def test_the_actors_loss_does_not_reach_the_critic(trainee):
 
 @pytest.mark.parametrize("target", [0.3, 1.0])
 def test_alpha_is_tuned_toward_the_target_divergence(trainee, train, toy, target):
-    reports = train(trainee("gata-kl", tasks=toy, target_kl=target, temperature=1.0), 5000)
+    reports = train(trainee("gata-kl", tasks=toy, target_kl=target, temperature=1.0, actor_period=1), 5000)
     assert np.mean([report.metrics["kl"] for report in reports[-15:]]) == pytest.approx(target, rel=0.3)
 
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from verbgym.benchmarks.main import main
-from verbgym.benchmarks.speed import peers
+from verbgym.benchmarks.speed import learners, peers
 from verbgym.benchmarks.speed.timing import rate
 from verbgym.envs.registration import text_env_ids
 
@@ -27,3 +27,13 @@ def test_every_env_is_timed_beside_textworld(capsys, monkeypatch):
     timed = {(row["task"], row["interface"]) for row in timings["envs"] + timings["peers"]}
     assert {(env, way) for env in text_env_ids() for way in ("gym.make", "gym.make_vec, 256 envs")} <= timed
     assert ("TextWorldCooking-D4-v0", "TextWorld") in timed
+
+
+@pytest.mark.slow
+def test_agents_that_learn_are_timed_beside_maskable_ppo(monkeypatch):
+    monkeypatch.setattr(learners, "agent_names", lambda: ["expert", "gata", "llm", "ppo"])
+    monkeypatch.setattr(learners, "_WARM_UP_STEPS", 2000)
+    monkeypatch.setattr(learners, "_PEER_ENVS", 4)
+    timings = list(learners.time_training(0.001))
+    assert [timing.interface for timing in timings] == [learners.PEER, "gata", "ppo"]
+    assert all(timing.per_second > 0 for timing in timings)
