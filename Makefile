@@ -4,7 +4,7 @@ SOURCE := envs wrappers agents benchmarks
 TORCH ?= $(if $(CI),torch==2.13.0)
 HAS_TORCH = $(shell python3 -c "import importlib.util as u; print(u.find_spec('torch') or '')")
 
-.PHONY: test lint report install
+.PHONY: test lint docs notebook report install
 
 test: install
 	$(BIN)/pytest
@@ -13,6 +13,14 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy $(SOURCE)
+
+# This also runs the tutorial in a Jupyter kernel. Any warning is an error.
+docs: install
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env docs build/docs
+	@echo "The manual is at build/docs/index.html"
+
+notebook: install
+	$(BIN)/jupytext --to ipynb docs/tutorial.md
 
 report: install
 	$(BIN)/verbgym report benchmarks/results --out docs/report

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 WITH_EXAMPLES = [
     ".".join(["verbgym", *path.relative_to(ROOT).with_suffix("").parts]).removesuffix(".__init__")
     for folder in ("envs", "wrappers", "agents", "benchmarks")
@@ -37,3 +37,14 @@ def test_links_lead_to_files():
     links = [(p, link) for p in PAGES for link in re.findall(r"\]\((?!http|#)([^)#]+)", p.read_text("utf-8"))]
     assert links
     assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_notebook_is_the_tutorial():
+    """`make docs` runs these cells, and `make notebook` writes them to the notebook."""
+    jupytext = pytest.importorskip("jupytext")
+    page, notebook = (
+        [(cell.cell_type, cell.source) for cell in jupytext.read(ROOT / "docs" / name).cells]
+        for name in ("tutorial.md", "tutorial.ipynb")
+    )
+    assert any(kind == "code" for kind, _ in page)
+    assert notebook == page

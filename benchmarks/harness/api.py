@@ -47,7 +47,7 @@ def train(
         env: An id, a function that makes the env, or an `EnvSpec`.
         out: The run folder. The default is under `runs/`, and is named after the agent, env, preset and seed.
         env_options: Keyword arguments of `gym.make`.
-        wrappers: From the inside out: classes, functions, names, or `functools.partial`s with plain values.
+        wrappers: From the inside out: classes, functions, names, or `partial` objects with plain values.
         evaluation_sets: More tasks to score at the end. Each name has an id, or a dict with any of `env`,
             `env_options` and `split`.
         watch: It is called with the progress, from 0 to 1, and the metrics so far.

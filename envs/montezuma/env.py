@@ -84,6 +84,7 @@ class MontezumaEnv(Restorable, gym.Env[np.ndarray, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
+        """Go to the task's start, and wait there for a random number of idle steps."""
         super().reset(seed=seed)
         self._meet(callers())
         draw = self.np_random.integers
@@ -94,6 +95,7 @@ class MontezumaEnv(Restorable, gym.Env[np.ndarray, Any]):
         return self._observe(), self._info()
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        """Play one of the 18 joystick actions for a few frames."""
         if not (isinstance(action, int | np.integer) or self.action_space.contains(action)) or not (
             0 <= action < NUM_ACTIONS
         ):
