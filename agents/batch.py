@@ -12,7 +12,7 @@ from torch import Tensor
 
 
 class State(NamedTuple):
-    """One observation, as the bytes of its int16 rows."""
+    """A state is one observation, as the bytes of its int16 rows."""
 
     instruction: bytes
     triplets: bytes
@@ -22,7 +22,7 @@ class State(NamedTuple):
 
 @dataclass(frozen=True)
 class Batch:
-    """B observations. Their triplets are laid end to end, and so are their available actions."""
+    """A batch holds B observations, with their triplets and their available actions laid end to end."""
 
     instructions: np.ndarray  # (B, L) int16; 0 pads
     triplets: np.ndarray  # (all triplets, 3) int16
@@ -32,7 +32,7 @@ class Batch:
 
     @classmethod
     def from_obs(cls, obs: Mapping[str, np.ndarray]) -> Self:
-        """From the observation of a vector env, or of a single env."""
+        """Make a batch from the observation of a vector env, or of a single env."""
         instructions = np.atleast_2d(np.asarray(obs["instruction"], np.int16))
         triplets, actions = (np.asarray(obs[key], np.int16) for key in ("triplets", "actions"))
         triplets, actions = (rows.reshape(-1, rows.shape[-1]) for rows in (triplets, actions))
@@ -47,6 +47,8 @@ class Batch:
 
     @classmethod
     def from_states(cls, states: Sequence[State]) -> Self:
+        """Make a batch from stored states."""
+
         def rows(parts: Sequence[bytes], count: int) -> np.ndarray:
             return np.frombuffer(bytearray().join(parts), np.int16).reshape(count, -1)
 
@@ -61,6 +63,8 @@ class Batch:
         )
 
     def states(self) -> list[State]:
+        """Return each observation as a compact, hashable `State`."""
+
         def parts(rows: np.ndarray, counts: np.ndarray) -> list[bytes]:
             data, ends = rows.tobytes(), (counts.cumsum() * rows.shape[1] * rows.itemsize).tolist()
             return [data[start:end] for start, end in pairwise([0, *ends])]
@@ -74,12 +78,12 @@ class Batch:
 
     @cached_property
     def owners(self) -> np.ndarray:
-        """(all actions,): the observation that each action belongs to."""
+        """Return the observation that each action belongs to, as (all actions,)."""
         return np.repeat(np.arange(len(self)), self.action_counts)
 
     @property
     def first_actions(self) -> np.ndarray:
-        """(B,): where each observation's actions start."""
+        """Return where each observation's actions start, as (B,)."""
         return self.action_counts.cumsum() - self.action_counts
 
     def only(self, actions: np.ndarray) -> Self:
@@ -93,14 +97,14 @@ class Batch:
         return values.new_full((self.mask.size,), fill).index_copy(0, slots, values).view(len(self), -1)
 
     def grid(self, values: np.ndarray) -> np.ndarray:
-        """The same for an array, with 0 where there is no action."""
+        """Lay out an array as `pad` does a tensor, with 0 where there is no action."""
         grid = np.zeros(self.mask.shape, values.dtype)
         grid[self.mask] = values
         return grid
 
     @cached_property
     def mask(self) -> np.ndarray:
-        """(B, the most actions): where there is an action."""
+        """Return where there is an action, as (B, the most actions)."""
         return np.arange(self.action_counts.max()) < self.action_counts[:, None]
 
 
@@ -112,16 +116,17 @@ def distinct(states: Sequence[State]) -> tuple[Batch, np.ndarray]:
 
 
 class Phrasebook(dict[bytes, int]):
-    """Numbers distinct rows of symbols in the order in which they are met."""
+    """A phrasebook numbers distinct rows of symbols in the order in which they are met."""
 
     def __missing__(self, row: bytes) -> int:
         self[row] = number = len(self)
         return number
 
     def number(self, rows: np.ndarray) -> np.ndarray:
+        """Return the number of each row, and give new rows the next numbers."""
         keys = np.ascontiguousarray(rows).view((np.void, rows.shape[1] * rows.itemsize)).ravel().tolist()
         return np.fromiter(map(self.__getitem__, keys), np.int64, len(keys))
 
     def phrases(self, start: int = 0) -> list[list[int]]:
-        """The symbols of each row from number `start` on, without padding."""
+        """Return the symbols of each row from number `start` on, without padding."""
         return [[i for i in np.frombuffer(row, np.int16).tolist() if i] for row in list(self)[start:]]

@@ -13,7 +13,7 @@ from verbgym.envs.snapshots import from_format_1, restore_envs, save_envs
 
 @dataclass(frozen=True)
 class Outcome:
-    """How one episode ended.
+    """An outcome says how one episode ended.
 
     If the env's `info` has no `score`, the points are the episode's return, and their maximum is nan. If it
     has no `is_success`, an episode is won when it terminates with its first and only reward.
@@ -28,7 +28,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Step:
-    """One step of all envs. Every array has a row for each env."""
+    """This is one step of all the envs. Every array has a row for each env."""
 
     obs: Any
     info: dict[str, Any]
@@ -47,7 +47,7 @@ class Step:
 
 
 class Collector:
-    """Steps a single env, or a vector env that resets on the step after an ending, and keeps the score.
+    """A collector steps a single env, or a vector env with next-step autoreset, and keeps the score.
 
     Args:
         seed: With `options`, the arguments of the first reset.
@@ -94,6 +94,7 @@ class Collector:
         )
 
     def state_dict(self) -> Tree:
+        """Return what `load_state_dict` needs to continue the episodes."""
         if self._actions is not None:
             return {"actions": np.array(self._actions)}
         return {

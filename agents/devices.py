@@ -51,7 +51,7 @@ def _fault(name: str) -> str | None:
 
 
 def set_up_cpu(threads: int) -> None:
-    """This changes the whole process, so commands call it and agents do not."""
+    """Set up torch on the CPU. This changes the whole process, so commands call it and agents do not."""
     torch.set_num_threads(threads)
     if platform.libc_ver()[0] == "glibc":
         # glibc gives each freed activation back to the kernel, and faults it in again on the next update.

@@ -12,7 +12,7 @@ from verbgym.wrappers.language_model import LanguageModel
 
 
 class PriorPolicy(Policy):
-    """Samples from the prior."""
+    """This policy samples from the prior."""
 
     def __init__(self, scorer: Scorer, settings: PriorSettings, device: str) -> None:
         super().__init__(device)
@@ -28,7 +28,10 @@ class PriorPolicy(Policy):
 
 
 class LmPrior(TorchAgent):
-    """Samples actions by how near a frozen language model puts them to the instruction. It learns nothing."""
+    """This agent samples the actions that a frozen language model puts near the instruction.
+
+    It learns nothing.
+    """
 
     settings_type = LmPriorSettings
     samples = True

@@ -24,7 +24,7 @@ NAN_OUTPUT = "the network's output became nan; try a lower learning rate"
 
 
 class Inputs(NamedTuple):
-    """All that a policy reads of a batch: arrays at first, and tensors after `to_device`."""
+    """This is all that a policy reads of a batch: arrays at first, and tensors after `to_device`."""
 
     mask: Any  # (B, the most actions): where there is an action
     rows: Any = None  # (B, the most actions): each action's row in the network's output
@@ -38,7 +38,7 @@ class Inputs(NamedTuple):
         return cls(batch.mask, batch.grid(rows), arrays)
 
     def lay_out(self, values: Tensor) -> Tensor:
-        """(B, the most actions) from a value for each row of the network's output. Padding gets any."""
+        """Lay out a value for each row of the network's output as (B, the most actions). Padding gets any."""
         return values.index_select(0, self.rows.flatten()).view(self.rows.shape)
 
     def masked(self, values: Tensor) -> Tensor:
@@ -47,7 +47,7 @@ class Inputs(NamedTuple):
 
 
 class Policy(nn.Module):
-    """Holds the weights that acting on a text env needs."""
+    """A policy holds the weights that acting on a text env needs."""
 
     def __init__(self, device: str) -> None:
         super().__init__()
@@ -59,7 +59,7 @@ class Policy(nn.Module):
 
     @abstractmethod
     def forward(self, inputs: Inputs) -> Tensor:
-        """(B, A), -inf where there is no action: logits if the agent samples, or else values to maximise."""
+        """Return (B, A) logits if the agent samples, or else values to maximise. Padding gets -inf."""
 
     def read(self, batch: Batch) -> Inputs:
         """Return the input of `forward`."""
@@ -113,7 +113,7 @@ def spaces_of(env: Env | VectorEnv) -> tuple[Space, Space]:
 
 
 class TorchAgent(Agent):
-    """An agent whose weights are those of `policy`, and which leaves training to `trainer`.
+    """This agent's weights are those of its `policy`, and it leaves training to its `trainer`.
 
     A trainer holds what only training needs, such as envs and optimizers. It has the methods `step`,
     `follow_policy`, `state_dict` and `load_state_dict`.
@@ -135,7 +135,7 @@ class TorchAgent(Agent):
 
     @property
     def vocabulary(self) -> Vocabulary:
-        """The symbols of the env, which must be a text env."""
+        """Return the symbols of the env, which must be a text env."""
         if not isinstance(self.env.unwrapped, TextEnvironment) or not isinstance(
             spaces_of(self.env)[0], Dict
         ):
@@ -177,5 +177,5 @@ class TorchAgent(Agent):
 
 
 def env_indices(obs: Any, chosen: np.ndarray) -> np.ndarray:
-    """A wrapper may have cleared bits of the mask, and a batch holds only the actions that are left."""
+    """Turn a batch's action indices into the env's, since a wrapper may have cleared bits of the mask."""
     return (obs["action_mask"].cumsum(axis=1) > chosen[:, None]).argmax(axis=1)

@@ -23,23 +23,26 @@ MakeEnvs = Callable[..., VectorEnv]
 
 @dataclass(frozen=True)
 class Report:
-    """What happened in one call of `train_step`."""
+    """A report says what happened in one call of `train_step`."""
 
     steps: int
-    """Env steps, over all envs."""
+    """The env steps that were taken, over all envs."""
     points: Sequence[float] = ()
-    """Of each episode that ended."""
+    """The points of each episode that ended."""
     successes: int = 0
     """How many of those episodes were won."""
     metrics: dict[str, float] = field(default_factory=dict)
-    """Losses and the like. `metrics.jsonl` gets their means."""
+    """Any losses and other values to log. `metrics.jsonl` gets their means."""
 
 
 class Agent(ABC):
-    """Only `act` is required. An agent that learns adds `start_training`, `train_step` and its weights."""
+    """This is the base class of all agents, and only `act` is required.
+
+    An agent that learns adds `start_training`, `train_step`, `get_weights` and `set_weights`.
+    """
 
     settings_type: ClassVar[type[Settings]] = Settings
-    """A dataclass. Its fields become flags of `verbgym train` and keys of a sweep's grid."""
+    """The agent's settings class. Its fields become flags of `verbgym train` and keys of a sweep's grid."""
     samples: ClassVar[bool] = False
     """Whether `act` is random, so that an evaluation must play each task several times."""
 
@@ -55,7 +58,7 @@ class Agent(ABC):
         """
 
     def reset(self) -> None:  # noqa: B027
-        """An episode begins. An agent with memory forgets the last one here."""
+        """Begin an episode. An agent with memory forgets the last one here."""
 
     def act_batch(
         self, obs: Any, active: np.ndarray, deterministic: bool = False, info: dict[str, Any] | None = None
@@ -69,12 +72,12 @@ class Agent(ABC):
         return np.array(actions, object if any(isinstance(action, str) for action in actions) else np.int64)
 
     def reset_batch(self, beginning: np.ndarray) -> None:
-        """Episodes begin in the envs where `beginning` is set. Override it to keep a memory for each env."""
+        """Begin episodes in the envs where `beginning` is set. Override it to keep a memory for each."""
         self.reset()
 
     @property
     def plays_side_by_side(self) -> bool:
-        """Whether episodes may be interleaved. An agent with one memory plays them one after another."""
+        """Tell whether episodes may be interleaved. An agent with one memory plays them in turn."""
         kind = type(self)
         return kind.reset is Agent.reset or kind.reset_batch is not Agent.reset_batch
 
@@ -85,11 +88,12 @@ class Agent(ABC):
         return game.decode(obs) | own if isinstance(game, TextEnvironment) and "actions" not in own else own
 
     def explain(self, obs: Any) -> dict[str, np.ndarray]:
-        """Named columns for `verbgym play`, each with one value for each available action."""
+        """Return named columns for `verbgym play`, each with one value for each available action."""
         return {}
 
     @property
     def learns(self) -> bool:
+        """Tell whether the agent trains, which it does if it defines `train_step`."""
         return type(self).train_step is not Agent.train_step
 
     def start_training(self, make_envs: MakeEnvs) -> None:  # noqa: B027
@@ -100,21 +104,22 @@ class Agent(ABC):
         raise NotImplementedError
 
     def final_metrics(self) -> dict[str, Any]:
-        """Called once, when training has ended. The values go into `result.json`."""
+        """Return more values for `result.json`. It is called once, when training has ended."""
         return {}
 
     def get_weights(self) -> Tree:
-        """What `act` needs."""
+        """Return what `act` needs, as nested dicts and lists of arrays, tensors and JSON values."""
         return {}
 
     def set_weights(self, weights: Tree) -> None:  # noqa: B027
-        """The env may be another one than the weights were trained on."""
+        """Load what `get_weights` returned. The env may be another than the one that they trained on."""
 
     def get_checkpoint(self) -> Tree:
-        """What training needs to go on after an interruption."""
+        """Return what training needs to go on after an interruption. By default, that is the weights."""
         return self.get_weights()
 
     def set_checkpoint(self, checkpoint: Tree) -> None:
+        """Load what `get_checkpoint` returned."""
         self.set_weights(checkpoint)
 
 
@@ -132,5 +137,5 @@ def batch_of_one(obs: Any) -> Any:
 
 @cache
 def takes_info(method: Callable[..., Any]) -> bool:
-    """Whether an agent's method asks for the env's `info`."""
+    """Tell whether an agent's method asks for the env's `info`."""
     return "info" in inspect.signature(method).parameters

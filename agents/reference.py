@@ -13,7 +13,7 @@ from verbgym.envs.text.protocol import TextEnvironment
 
 
 class RandomAgent(Agent):
-    """Picks any available action."""
+    """This agent picks any available action, each with the same probability."""
 
     samples = True
 
@@ -32,7 +32,7 @@ class RandomAgent(Agent):
 
 
 class Expert(Agent):
-    """Asks its env, so it plays that env only."""
+    """This agent asks its env for the expert's action, so it can play only that env."""
 
     def __init__(self, settings: Any, env: Env | VectorEnv, seed: int = 0, device: str = "cpu") -> None:
         super().__init__(settings, env, seed, device)

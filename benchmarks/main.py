@@ -29,6 +29,7 @@ _PARSE_THEIR_OWN = ("train", "eval")  # their flags depend on the agent
 
 
 def main(args: Sequence[str] | None = None) -> None:
+    """Run the `verbgym` command with these arguments, or with those of the process."""
     name, *rest = (sys.argv[1:] if args is None else args) or ["--help"]
     if name in ("-h", "--help"):
         print("usage: verbgym COMMAND [--help]\n")

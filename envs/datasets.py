@@ -12,6 +12,8 @@ GITHUB = "https://raw.githubusercontent.com"
 
 @dataclass(frozen=True)
 class File:
+    """A file of a data set has a local name, a pinned source and a checksum."""
+
     name: str
     source: str
     """`owner/repository/commit/path`"""
@@ -20,6 +22,8 @@ class File:
 
 @dataclass(frozen=True)
 class Dataset:
+    """A public data set has its files and the credit that is due for them."""
+
     credit: str
     files: Sequence[File]
 

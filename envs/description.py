@@ -29,7 +29,7 @@ _NOT_OPTIONS = ("split", "num_envs", "vectorization_mode", "vector_kwargs", "aut
 
 @dataclass(frozen=True)
 class EnvDescription:
-    """Everything that decides an env but its split, as plain values that can be stored and compared.
+    """A description holds all that decides an env but its split, as values that can be stored.
 
     Args:
         id: A registered id, `module:ID` for one that a module registers, or `module:function` for a factory.
@@ -74,22 +74,22 @@ class EnvDescription:
 
     @property
     def family(self) -> Family:
-        """The family of the env."""
+        """Return the family of the env."""
         return family_of(self.id)
 
     @property
     def spec(self) -> EnvSpec:
-        """Gymnasium's spec of the id, without the options and wrappers."""
+        """Return Gymnasium's spec of the id, without the options and wrappers."""
         return check_env(self.id)
 
     @property
     def splits(self) -> tuple[str, ...]:
-        """The splits that can be asked for. The env's own `splits` says which of them its tasks have."""
+        """List the splits that can be asked for. The env's `splits` says which its tasks have."""
         return self.family.splits if _takes(self.spec, "split") else ("train",)
 
     @property
     def unusual_options(self) -> dict[str, Any]:
-        """The options that make a difference. The defaults of a user's own id or factory are not known."""
+        """Return the options that differ from the defaults, which for a user's own env are not known."""
         declared = self.family.options if self.id in own_ids() else {}
         usual = {name: own.default for name, own in declared.items()} | (self.spec.kwargs if declared else {})
         return {name: value for name, value in self.options.items() if usual.get(name) != value}

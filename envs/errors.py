@@ -28,6 +28,7 @@ def warn(message: str) -> None:
 
 
 def check_choice(what: str, value: object, choices: Collection[str]) -> None:
+    """Raise an `InputError` that lists the choices, unless `value` is one of them."""
     if value not in list(choices):
         raise InputError(f"unknown {what} {value!r:.200}; choose from {', '.join(choices)}")
 

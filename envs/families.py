@@ -20,7 +20,7 @@ from verbgym.envs.names import find
 
 @dataclass(frozen=True)
 class Option:
-    """One argument of a family's envs. Its declaration makes it a flag and a key of a grid.
+    """An option declares one argument of a family's envs, which makes it a flag and a key of a grid.
 
     Args:
         type: The type of the flag's value.
@@ -46,7 +46,7 @@ class Option:
 
 @dataclass(frozen=True, eq=False)
 class Family:
-    """Envs that share their arguments, and the way in which they are scored.
+    """A family is a group of envs that share their arguments and the way in which they are scored.
 
     Args:
         name: The start of its ids.
@@ -72,7 +72,7 @@ class Family:
     annotations: str | None = None
 
     def defaults(self, env_id: str, preset: str, part: str) -> dict[str, Any]:
-        """The table `[PRESET.PART]` of `defaults.toml`, updated by `[PRESET.PART.LEVEL]` for this env.
+        """Return the table `[PRESET.PART]` of `defaults.toml`, updated by `[PRESET.PART.LEVEL]`.
 
         TOML has no null, so the string "None" stands for it.
         """
@@ -103,17 +103,17 @@ def register_level(family: Family, level: str, **spec: Any) -> None:
 
 
 def families() -> list[Family]:
-    """Every family that has been registered."""
+    """Return every family that has been registered."""
     return list(dict.fromkeys(family for family, _ in _MEMBERS.values()))
 
 
 def own_ids() -> list[str]:
-    """Every id that has been registered with a family."""
+    """Return every id that has been registered with a family."""
     return list(_MEMBERS)
 
 
 def family_of(env_id: str) -> Family:
-    """The family of an id. A user's own id or factory has the family of the env that it makes.
+    """Return the family of an id. A user's own id or factory has the family of the env that it makes.
 
     The module of `module:ID` is not imported, so that a name in a stored file runs no code.
     """
@@ -121,12 +121,12 @@ def family_of(env_id: str) -> Family:
 
 
 def level_of(env_id: str) -> str:
-    """The level of an id, such as `D2` or `Task4`. For a third party's env, it is the id."""
+    """Return the level of an id, such as `D2` or `Task4`. For a third party's env, it is the id."""
     return _identify(env_id)[1]
 
 
 def spec_of(env_id: str) -> EnvSpec | None:
-    """The spec of `ID` or `module:ID`, or a new one for a factory that is named as `module:function`."""
+    """Return the spec of `ID` or `module:ID`, or a new one for a factory named as `module:function`."""
     module, _, name = env_id.rpartition(":")
     if name in gym.registry:
         return gym.registry[name]
@@ -137,7 +137,7 @@ def spec_of(env_id: str) -> EnvSpec | None:
 
 
 def factory_of(spec: EnvSpec) -> Any:
-    """The spec's entry point if it may make and wrap another env, or None if it is an env's class."""
+    """Return the spec's entry point if it may make and wrap another env, or None if it is an env's class."""
     entry = find("the env", spec.entry_point) if isinstance(spec.entry_point, str) else spec.entry_point
     return None if inspect.isclass(entry) and not issubclass(entry, gym.Wrapper) else entry
 

@@ -20,7 +20,7 @@ _PAUSES = [0.01 * 2**attempt for attempt in range(10)]  # seconds, about ten in 
 
 
 def cache_dir() -> Path:
-    """The folder for what can be made or downloaded again: `$VERBGYM_CACHE`, or else `~/.cache/verbgym`."""
+    """Return the folder for what can be made or downloaded again: `$VERBGYM_CACHE` or `~/.cache/verbgym`."""
     return Path(os.environ.get("VERBGYM_CACHE") or Path.home() / ".cache" / "verbgym")
 
 

@@ -74,5 +74,5 @@ def horizon_of(domain: str, level: str) -> int:
 
 
 def text_env_ids() -> list[str]:
-    """Every registered id that follows the text contract."""
+    """List every registered id that follows the text contract."""
     return [env_id for env_id, spec in gym.registry.items() if spec.entry_point == TEXT_ENV]

@@ -29,7 +29,7 @@ _OF_GYM_MAKE = (TimeLimit, OrderEnforcing, PassiveEnvChecker)
 
 
 class Layer:
-    """An env or a wrapper that has a part in snapshots."""
+    """A layer is an env or a wrapper that has a part in snapshots."""
 
     part_name: ClassVar[str] = ""
     """Where a snapshot keeps a wrapper's part. A wrapper that remembers nothing needs no name."""
@@ -56,10 +56,11 @@ class Layer:
 
 
 class Restorable(Layer):
-    """A layer with `get_state` and `set_state`, which also cover the layers inside it and around it."""
+    """This layer has `get_state` and `set_state`, which also cover the layers inside it and around it."""
 
     @cached_property
     def surroundings(self) -> Surroundings:
+        """Return what the env knows of the wrappers around it."""
         return Surroundings()
 
     def get_state(self) -> Snapshot:
@@ -90,7 +91,7 @@ class Restorable(Layer):
 
 
 class RestorableWrapper(Restorable):
-    """A `Restorable` around another. It leaves the knowledge of the surroundings to the bare env."""
+    """This `Restorable` wraps another, and leaves the knowledge of the surroundings to the bare env."""
 
     @property
     def unwrapped(self) -> Any:

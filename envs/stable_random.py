@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 
 class StableRandom:
-    """A generator built on `Random.random` alone, the one stream that later Pythons promise to keep."""
+    """This generator uses only `Random.random`, the one stream that later Pythons promise to keep."""
 
     def __init__(self, seed: str) -> None:
         self._random = random.Random(seed).random

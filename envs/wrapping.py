@@ -45,7 +45,7 @@ def timed_out(wrappers: Iterable[Any]) -> bool:
 
 
 class Surroundings:
-    """What one bare env knows of its wrappers. It keeps none alive, and a copy of it meets them anew."""
+    """This is what a bare env knows of its wrappers. It keeps none alive, and a copy meets them anew."""
 
     def __init__(self, horizon: float = math.inf) -> None:
         self.horizon = horizon

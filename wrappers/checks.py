@@ -10,6 +10,7 @@ from verbgym.envs.text.protocol import TextEnvironment
 
 
 def require_text_env(wrapper: object, env: Any) -> None:
+    """Raise an `InputError` that names the wrapper, unless it can wrap `env` as a single text env."""
     name = type(wrapper).__name__
     if isinstance(env, VectorEnv):
         raise InputError(

@@ -24,7 +24,7 @@ Info = dict[str, Any]
 
 
 class ActionFilter(RestorableWrapper, gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs, ABC):
-    """Offers the actions that `keep` chooses, numbered from 0. Any other is an invalid action.
+    """This wrapper offers only the actions that `keep` chooses, numbered from 0. Any other is invalid.
 
     Example:
         >>> class NoDropping(ActionFilter):
@@ -49,11 +49,11 @@ class ActionFilter(RestorableWrapper, gym.Wrapper[Any, Any, Any, Any], gym.utils
 
     @abstractmethod
     def keep(self, obs: Observation, info: Info) -> Sequence[bool] | np.ndarray:
-        """For each of `info["actions"]`, whether to offer it. If none is chosen, all are offered."""
+        """Say for each of `info["actions"]` whether to offer it. If none is chosen, all are offered."""
 
     @property
     def unwrapped(self) -> Self:
-        """This wrapper, so that `env.unwrapped.expert_action()` and the like use its numbering."""
+        """Return this wrapper, so that `env.unwrapped.expert_action()` and the like use its numbering."""
         self._meet(callers())
         return self
 
@@ -88,9 +88,11 @@ class ActionFilter(RestorableWrapper, gym.Wrapper[Any, Any, Any, Any], gym.utils
         return self._game.decode(obs)
 
     def action_masks(self) -> np.ndarray:
+        """Return a Boolean array that says which action indices are offered."""
         return np.arange(self.action_space.n) < len(self._kept)
 
     def expert_action(self) -> int:
+        """Return the index of the expert's action, or raise an `InputError` if it is hidden."""
         index = self._game.expert_action()
         if index not in self._kept:
             raise InputError(f"{type(self).__name__} hides the expert's command, {self._commands[index]!r}")
@@ -130,7 +132,7 @@ class ActionFilter(RestorableWrapper, gym.Wrapper[Any, Any, Any, Any], gym.utils
 
 
 class GataActionFilter(ActionFilter):
-    """Hides `look`, and `examine` of all but the cookbook, as the code of GATA (Adhikari et al., 2020) does.
+    """This wrapper hides `look`, and `examine` of all but the cookbook, as GATA's own code does.
 
     Example:
         >>> env = GataActionFilter(gym.make("verbgym.envs:TextWorldCooking-D1-v0"))

@@ -48,7 +48,7 @@ class _OneDnnLinear(TorchFunctionMode):
 
 
 class LanguageModel:
-    """A frozen model. The LM score of an action is the cosine between its vector and the instruction's.
+    """This is a frozen model. It scores an action by the cosine of its vector with the instruction's.
 
     Args:
         name: A folder, or a name on the Hugging Face hub. The model must have safetensors weights.
@@ -70,7 +70,7 @@ class LanguageModel:
             raise InputError(f"cannot load the language model {name!r}: {cause}") from error
 
     def vectors(self, texts: Sequence[str]) -> Tensor:
-        """(texts, width): the mean of each text's last hidden states."""
+        """Return the mean of each text's last hidden states, as (texts, width)."""
         return torch.stack([states.mean(dim=0) for states in self.token_states(texts)])
 
     def cutoff(self, threshold: float, vocabulary: Collection[str]) -> float:
@@ -93,7 +93,7 @@ class LanguageModel:
 
     @torch.no_grad()
     def token_states(self, texts: Sequence[str], read: Callable[[], Tensor] | None = None) -> list[Tensor]:
-        """For each text, (tokens, width) of the last hidden states, or of what `read` gives after a pass."""
+        """Return each text's last hidden states as (tokens, width), or what `read` gives after a pass."""
         tokens = [torch.tensor(ids) for ids in self.tokenizer(list(texts), verbose=False)["input_ids"]]
         waiting = sorted(range(len(texts)), key=lambda i: -len(tokens[i]))
         states = {}

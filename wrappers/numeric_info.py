@@ -8,7 +8,7 @@ _STRINGS = ("instruction", "triplets", "actions")
 
 
 class NumericInfo(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
-    """Leaves the strings out of `info`, as the native vector env does. Tianshou's buffers need that.
+    """This wrapper leaves the strings out of `info`, which Tianshou's buffers need.
 
     Example:
         >>> obs, info = NumericInfo(gym.make("verbgym.envs:TextWorldCooking-D1-v0")).reset(seed=0)

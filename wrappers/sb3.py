@@ -20,7 +20,7 @@ _QUESTIONS = ("action_masks", "expert_action", "render")
 
 
 class SB3VecEnv(VecEnv):
-    """Steps all envs in one call, where SB3's own classes loop over them.
+    """This makes a vector env into a Stable-Baselines3 `VecEnv` that steps all envs in one call.
 
     It reports each episode's reward and length as SB3's `Monitor` does.
 

@@ -26,6 +26,8 @@ Instruction = str | Callable[[Any], str] | None
 
 @runtime_checkable
 class PotentialModel(Protocol):
+    """A potential model, such as LEARN, gives each wrapper a potential of its own."""
+
     def bind(self, progress: Trajectories) -> Potential:
         """Check that the model suits the env, and give a potential for this one wrapper."""
 
@@ -109,7 +111,7 @@ class _Shaping(Layer):
 
 
 class LanguageShaping(_Shaping, gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
-    """Pays `r + scale · (gamma · φ' − φ)`, and keeps `r` in `info["env_reward"]`.
+    """This wrapper pays `r + scale · (gamma · φ' − φ)`, and keeps `r` in `info["env_reward"]`.
 
     φ is 0 at the start and on termination, so the best policy stays the same.
 
@@ -179,7 +181,7 @@ class LanguageShaping(_Shaping, gym.Wrapper[Any, Any, Any, Any], gym.utils.Recor
 
 
 class VectorLanguageShaping(_Shaping, VectorWrapper):
-    """`LanguageShaping` for a vector env in any autoreset mode. It calls the potential once a step."""
+    """This is `LanguageShaping` for a vector env in any autoreset mode, with one potential call a step."""
 
     def __init__(
         self,

@@ -10,7 +10,7 @@ from verbgym.wrappers.checks import require_text_env
 
 
 class Strings(gym.Space[str]):
-    """Any string. `sample()` picks one of `choices`.
+    """This space holds any string, and its `sample()` picks one of `choices`.
 
     Gymnasium's `Text` has a fixed alphabet, and `AsyncVectorEnv` garbles it in shared memory. This space
     makes that class ask for `shared_memory=False`.
@@ -40,7 +40,7 @@ class Strings(gym.Space[str]):
 class StringObservation(
     RestorableWrapper, gym.ObservationWrapper[Any, Any, Any], gym.utils.RecordConstructorArgs
 ):
-    """Observes the `instruction`, `triplets` and `actions` as strings, in the form that `info` has.
+    """This wrapper observes the `instruction`, `triplets` and `actions` as strings, as `info` has them.
 
     Example:
         >>> env = StringObservation(gym.make("verbgym.envs:TextWorldCooking-D2-v0"))

@@ -19,12 +19,12 @@ _SNAPSHOT = ("frequencies", "instructions", "steps", "memory", "_counts", "_pote
 
 
 class Trajectories:
-    """The episodes so far, one row for each env. The wrapper changes it in place on every step.
+    """This holds the episodes so far, with a row for each env. The wrapper changes it on every step.
 
     Attributes:
         frequencies: (envs, actions) float32, each action's share of the episode. On a text env it is
             (envs, symbols), each symbol's share of the commands that were run.
-        instructions: Of each episode.
+        instructions: The instruction of each episode.
         steps: (envs,), how long each episode is. The potential of a row with 0 is ignored.
         observations: A function that gives each episode's latest observation, in a list.
         vocabulary: The symbols of a text env, or else None.
@@ -53,15 +53,18 @@ class Trajectories:
         self._potentials = np.zeros(size)
 
     def begin(self, slot: int, instruction: str) -> None:
+        """Start a new episode with this instruction in one row."""
         if not isinstance(instruction, str) or not instruction.strip():
             raise InputError(f"the instruction is empty or not text: {instruction!r}")
         self.instructions[slot] = instruction
         self.frequencies[slot] = self._counts[slot] = self.steps[slot] = self._potentials[slot] = 0
 
     def get_state(self) -> dict[str, Any]:
+        """Return a copy of all the rows."""
         return {name: copy.deepcopy(getattr(self, name)) for name in _SNAPSHOT}
 
     def check_state(self, state: dict[str, Any]) -> None:
+        """Raise an `InputError` if the state comes from other envs or another potential."""
         if (
             state["frequencies"].shape != self.frequencies.shape
             or self.memory.keys() - state["memory"].keys()
@@ -69,10 +72,11 @@ class Trajectories:
             raise InputError("this snapshot comes from shaping with other envs or another potential")
 
     def set_state(self, state: dict[str, Any]) -> None:
+        """Go back to what `get_state` returned."""
         vars(self).update(copy.deepcopy({name: state[name] for name in _SNAPSHOT}))
 
     def countable(self, actions: Any, commands: np.ndarray | None) -> np.ndarray:
-        """(envs, K): what each action adds to the counts. `commands` is a text env's `obs["actions"]`."""
+        """Return what each action adds to the counts, as (envs, K). `commands` is `obs["actions"]`."""
         if commands is None:
             counted = np.array(actions, np.int64).reshape(-1, 1)
             return counted - self._first_action if self._first_action else counted
@@ -89,10 +93,11 @@ class Trajectories:
         return NOTHING if index is None else index
 
     def advance(self, counted: np.ndarray, moved: np.ndarray) -> None:
+        """Count one more step, with what `countable` gave, in each env that has `moved`."""
         _count(counted, moved, self._counts, self.frequencies, self.steps)
 
     def shaping(self, potentials: Any, terminated: np.ndarray, gamma: float) -> np.ndarray:
-        """γ·φ' − φ, where φ is 0 at the start of an episode and after its termination."""
+        """Return γ·φ' − φ, where φ is 0 at the start of an episode and after its termination."""
         potentials = np.asarray(potentials, np.float64)
         if potentials.shape != self.steps.shape:
             raise InputError(f"the potential must have shape {self.steps.shape}, not {potentials.shape}")
@@ -100,7 +105,7 @@ class Trajectories:
 
 
 def ask(env: Env | VectorEnv, name: str, slots: Sequence[int]) -> list[Any]:
-    """An attribute of some of the env's members or, for a method, its result."""
+    """Return an attribute of some of the env's members or, for a method, its result."""
     inner = env.unwrapped
     if isinstance(inner, AsyncVectorEnv):
         answers = inner.call(name)

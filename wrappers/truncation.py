@@ -13,7 +13,7 @@ import torch  # after language_model, which names the extra if torch is missing
 
 
 class LanguageTruncation(ActionFilter):
-    """Offers the actions whose LM score is above `threshold`, or else the best one.
+    """This wrapper offers the actions whose LM score is above `threshold`, or else the best one.
 
     The score is the cosine between the vectors of the action and the instruction, as for `gata-trufll`.
     The LM reads each distinct string once.

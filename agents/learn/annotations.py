@@ -23,12 +23,14 @@ _NAME = re.compile(r"([\w-]+)/(?:(\d{1,9})-\d+|clip_(\d{1,9}))\.mp4", re.IGNOREC
 
 @dataclass(frozen=True)
 class Clip:
+    """A clip is known by its trajectory and its first frame."""
+
     trajectory: str
     start: int
 
 
 def read_annotations(folder: Path, width: int, moves: Sequence[int], frames: bool) -> Corpus:
-    """`width` is the number of actions. With `frames`, read `<trajectory>/<frame>.png` too."""
+    """Read a folder of annotations for an env with `width` actions, and with `frames` its pictures too."""
     actions = _read_actions(_find(folder, "action_labels.txt"), width)
     sentences = _read_sentences(_find(folder, "annotations.txt"), actions)
     split_file = _find(folder, "split.tsv")

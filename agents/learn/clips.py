@@ -11,6 +11,8 @@ MIN_MOVES = 5
 
 
 class Kind(IntEnum):
+    """The kind of a pair says whether its parts belong together, and if not, which was replaced."""
+
     RELATED = 0
     SWAPPED = 1
     """Another clip's sentence."""
@@ -22,6 +24,8 @@ class Kind(IntEnum):
 
 @dataclass(frozen=True)
 class Pairs:
+    """These are P examples for LEARN, each of action frequencies and a sentence."""
+
     kinds: np.ndarray  # (P,)
     relatedness: np.ndarray  # (P,) float32, from 0 to 1
     frequencies: np.ndarray  # (P, width) float32
@@ -31,6 +35,8 @@ class Pairs:
 
 @dataclass(frozen=True)
 class Clips:
+    """These are C clips of actions, with the N sentences that describe them."""
+
     sentences: Sequence[str]  # (N,)
     described: np.ndarray  # (N,) the clip that each sentence is about
     totals: np.ndarray  # (C, T + 1, width) counts of each action or symbol before each step
@@ -50,7 +56,7 @@ class Clips:
 
     @cached_property
     def usable(self) -> np.ndarray:
-        """(N,) whether a sentence's clip has a span that counts."""
+        """Return, for each sentence, whether its clip has a span that counts."""
         return self._is_lively(self.totals[self.described, self.lengths[self.described]])
 
     def pairs(
@@ -117,6 +123,8 @@ class Clips:
 
 @dataclass(frozen=True)
 class Corpus:
+    """A corpus has clips to train on, and others to measure accuracy on."""
+
     train: Clips
     valid: Clips
 
@@ -134,7 +142,7 @@ def stack_padded(arrays: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def running_totals(clips: Sequence[np.ndarray], width: int) -> np.ndarray:
-    """`Clips.totals` from each clip's actions, (T,), or from the symbols of its commands, (T, K)."""
+    """Compute `Clips.totals` from each clip's actions, (T,), or the symbols of its commands, (T, K)."""
     totals = np.zeros((len(clips), max(map(len, clips)) + 1, width), np.int16)
     for counts, clip in zip(totals, clips, strict=True):
         np.add.at(counts, (1 + np.arange(len(clip))[:, None], clip.reshape(len(clip), -1)), 1)

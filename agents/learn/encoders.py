@@ -20,13 +20,14 @@ _WORD_DROPOUT = 0.1  # so that UNKNOWN is met in training
 
 @lru_cache(maxsize=1)
 def load_lm(name: str) -> "LanguageModel":
+    """Load a language model. This imports transformers, which `scratch` does without."""
     from verbgym.wrappers.language_model import LanguageModel
 
     return LanguageModel(name)
 
 
 class SentenceEncoder(nn.Module):
-    """A linear layer on a frozen LM's mean vector."""
+    """This encoder is a linear layer on a frozen LM's mean vector."""
 
     def __init__(self, lm: str, lm_width: int) -> None:
         super().__init__()
@@ -34,6 +35,7 @@ class SentenceEncoder(nn.Module):
         self.linear = nn.Linear(lm_width, WIDTH)
 
     def prepare(self, instructions: Sequence[str]) -> Tensor:
+        """Return the LM's normalised vector of each instruction."""
         places: dict[str, int] = {}
         rows = [places.setdefault(" ".join(split_words(text)), len(places)) for text in instructions]
         vectors = load_lm(self._lm).vectors(list(places))
@@ -44,7 +46,7 @@ class SentenceEncoder(nn.Module):
 
 
 class WordEncoder(nn.Module):
-    """The mean output of a two-layer GRU over word vectors, frozen or learnt."""
+    """This encoder gives the mean output of a two-layer GRU over word vectors, frozen or learnt."""
 
     def __init__(self, words: Sequence[str], vector_width: int, frozen: bool) -> None:
         super().__init__()
@@ -53,6 +55,7 @@ class WordEncoder(nn.Module):
         self.gru = nn.GRU(vector_width, WIDTH, num_layers=2, batch_first=True)
 
     def prepare(self, instructions: Sequence[str]) -> Tensor:
+        """Return the ids of each instruction's words, padded to one length."""
         rows = [[self._ids.get(word, UNKNOWN) for word in split_words(text)] for text in instructions]
         return pad_sequence([torch.tensor(row) for row in rows], batch_first=True, padding_value=PADDING)
 

@@ -16,7 +16,7 @@ STRIDE_STEPS = 10
 
 
 def thumbnail(screen: np.ndarray) -> np.ndarray:
-    """(SIDE, SIDE, 3) of the nearest pixels of an RGB picture."""
+    """Shrink an RGB picture to (SIDE, SIDE, 3) by taking the nearest pixels."""
     return screen.take(_nearest(*screen.shape[:2]))
 
 
@@ -35,7 +35,7 @@ def filmed_clips(
     width: int,
     moves: Sequence[int],
 ) -> Clips:
-    """Clips with an action for each frame and, unless there are none, a thumbnail for each stride."""
+    """Build clips with an action for each frame and, if there are any, a thumbnail for each stride."""
     return Clips(
         sentences,
         np.array(described),

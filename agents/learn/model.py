@@ -32,13 +32,13 @@ Width = Annotated[int, msgspec.Meta(ge=1, le=2**15)]  # of a vector, or in actio
 
 @dataclass(frozen=True)
 class Card:
-    """Everything about a model but its weights."""
+    """A card holds everything about a model but its weights."""
 
     env: str
     encoder: Encoder
     lm: str
     vector_width: Width
-    """Of the LM's sentence vectors, or of the word vectors."""
+    """The width of the LM's sentence vectors, or of the word vectors."""
     words: Sequence[str]
     num_actions: Width
     state: bool
@@ -49,7 +49,7 @@ class Card:
 
 
 class Learn(nn.Module):
-    """Give it to `LanguageShaping` or `VectorLanguageShaping` as the potential."""
+    """This is a fitted LEARN model. Give it to a shaping wrapper as the potential."""
 
     def __init__(self, card: Card) -> None:
         super().__init__()
@@ -66,7 +66,7 @@ class Learn(nn.Module):
             self.network = Relatedness(encoder, card.num_actions, card.state * WINDOW * LATENTS)
 
     def bind(self, progress: Trajectories) -> LearnPotential:
-        """The potential for one wrapper."""
+        """Return the potential for one wrapper."""
         self._check_actions(progress)
         symbols, vocabulary = self.card.symbols, progress.vocabulary
         reader = SymbolReader(symbols, vocabulary) if symbols and vocabulary else None

@@ -10,10 +10,11 @@ from verbgym.agents.learn.encoders import WIDTH, SentenceEncoder, WordEncoder
 from verbgym.envs.jit import kernel
 
 Layers = tuple[np.ndarray, ...]
-"""Of each of three layers: (inputs, outputs) weights, then the bias."""
+"""Each of three layers has its (inputs, outputs) weights, and then its bias."""
 
 
 def mlp(inputs: int, outputs: int) -> nn.Sequential:
+    """Build a perceptron with two hidden layers and batch normalisation."""
     return nn.Sequential(
         *(nn.Linear(inputs, WIDTH), nn.BatchNorm1d(WIDTH), nn.ReLU()),
         *(nn.Linear(WIDTH, WIDTH), nn.BatchNorm1d(WIDTH), nn.ReLU()),
@@ -22,6 +23,8 @@ def mlp(inputs: int, outputs: int) -> nn.Sequential:
 
 
 class Relatedness(nn.Module):
+    """This network judges whether action frequencies, and any state, are related to an instruction."""
+
     def __init__(self, encoder: SentenceEncoder | WordEncoder, action_width: int, state_width: int) -> None:
         super().__init__()
         self.encoder = encoder
@@ -30,7 +33,7 @@ class Relatedness(nn.Module):
         self.classifier = mlp((3 if state_width else 2) * WIDTH, 1)
 
     def forward(self, actions: Tensor, instructions: Tensor, states: Tensor | None = None) -> Tensor:
-        """(B,) log P(related) − log P(unrelated), from instructions that the encoder has read."""
+        """Return log P(related) − log P(unrelated) as (B,), for instructions that the encoder has read."""
         parts = [self.actions(actions), instructions]
         if self.states is not None:
             parts.append(self.states(states))
@@ -38,7 +41,7 @@ class Relatedness(nn.Module):
 
 
 class FoldedRelatedness:
-    """The same function, with each batch norm folded into the layer before it.
+    """This computes `Relatedness` in NumPy, with each batch norm folded into the layer before it.
 
     The classifier's first layer is a sum over its parts, so the instruction's and the state's terms are
     computed only when they change.
@@ -51,13 +54,16 @@ class FoldedRelatedness:
         self._states = network.states and _then(_fold(network.states), first[2 * WIDTH :])
 
     def instruction_terms(self, instructions: np.ndarray) -> np.ndarray:
+        """Return what each encoded instruction adds to the classifier's first layer."""
         weights, bias = self._instruction
         return instructions @ weights + bias
 
     def state_terms(self, states: np.ndarray) -> np.ndarray:
+        """Return what each state adds to the classifier's first layer."""
         return _run_mlp(states, self._states)
 
     def potentials(self, actions: np.ndarray, terms: np.ndarray) -> np.ndarray:
+        """Return each episode's potential, from its actions and the sum of its other terms."""
         return _potentials(actions, terms, self._actions, *self._classifier)
 
 

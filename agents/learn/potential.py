@@ -15,7 +15,7 @@ _KEPT_INSTRUCTIONS = 10_000
 
 
 class FrameHistory:
-    """The latents of each episode's last frames, as far apart as in the clips that LEARN was fitted on."""
+    """This keeps the latents of each episode's last frames, as far apart as in LEARN's clips."""
 
     def __init__(self, vae: Vae, folded: FoldedRelatedness, progress: Trajectories) -> None:
         try:
@@ -27,7 +27,7 @@ class FrameHistory:
         progress.memory["terms"] = np.zeros((len(progress.steps), WIDTH), np.float32)
 
     def terms(self, progress: Trajectories) -> np.ndarray:
-        """The state's term for each episode, after taking a frame of those that are due one."""
+        """Return the state's term for each episode, after taking a frame of those that are due one."""
         steps, latents, terms = progress.steps.tolist(), progress.memory["latents"], progress.memory["terms"]
         if due := [slot for slot, step in enumerate(steps) if step % STRIDE_STEPS == 1]:
             newest = self._encode(
@@ -42,7 +42,7 @@ class FrameHistory:
 
 
 class LearnPotential:
-    """P(related) − P(unrelated) for each episode so far."""
+    """This potential is P(related) − P(unrelated) for each episode so far."""
 
     def __init__(
         self,

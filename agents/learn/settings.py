@@ -12,7 +12,7 @@ MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 @dataclass(frozen=True)
 class FitSettings(Group):
-    """The data, the encoder and the training of one LEARN model."""
+    """These settings choose the data, the encoder and the training of one LEARN model."""
 
     data: str | None = None
     """A folder with annotations.txt and action_labels.txt. Without it, episodes are recorded in the env."""
@@ -25,7 +25,7 @@ class FitSettings(Group):
     state: bool = False
     """Also read the state: a text env's graph, or else a VAE's latents of five frames."""
     updates: Count | None = None
-    """By default 1,500 on annotations, 600 on recorded clips and 300 on a text env."""
+    """How many updates to make. The default is 1,500 on annotations, 600 on clips and 300 on a text env."""
     learning_rate: NonNegative = 3e-3
     """Adam's peak rate."""
     mixup: Share = 0.5
@@ -34,7 +34,9 @@ class FitSettings(Group):
     clips: Annotated[int, Meta(ge=40)] = 1000
     """How many clips to record, in an env without text actions."""
     vae_updates: Count = 1000
+    """How many updates the VAE gets, when the state is read from frames."""
     seed: Annotated[int, Meta(ge=0)] = 0
+    """The seed of the recorded clips, the first weights and the training."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

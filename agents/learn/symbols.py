@@ -20,7 +20,7 @@ _ROLES = 3  # of a triplet's subject or object: nothing special, the agent, or m
 
 @dataclass(frozen=True)
 class Symbols:
-    """Words, not ids, so that a model suits every vocabulary of its domain."""
+    """These are the symbols that a model counts. They are words and not ids, to suit any vocabulary."""
 
     commands: Sequence[str]
     """The symbols that recur in commands: verbs, tools, furniture."""
@@ -29,6 +29,7 @@ class Symbols:
 
     @classmethod
     def find(cls, clips: Clips, vocabulary: Vocabulary) -> Self:
+        """Choose the symbols that recur in these clips and are not names."""
         assert clips.decoys is not None
         used, offered = clips.totals[:, -1] > 0, clips.decoys[:, :, -1].any(axis=1)
         common = (used.mean(axis=0) >= _OFTEN_USED) | (offered.mean(axis=0) >= _MOSTLY_OFFERED)
@@ -40,15 +41,17 @@ class Symbols:
 
     @property
     def action_width(self) -> int:
+        """Return the size of the model's input for the actions."""
         return len(self.commands) + 3
 
     @property
     def state_width(self) -> int:
+        """Return the size of the model's input for the graph."""
         return _ROLES**2 * len(self.facts)
 
 
 class SymbolReader:
-    """Computes the inputs from the ids of one vocabulary."""
+    """A reader computes the model's inputs from the ids of one vocabulary."""
 
     def __init__(self, symbols: Symbols, vocabulary: Vocabulary) -> None:
         self._symbols, self._vocabulary = symbols, vocabulary
@@ -60,14 +63,14 @@ class SymbolReader:
         self._mentions = lru_cache(maxsize=4096)(lambda text: _mentions(text, vocabulary))
 
     def actions(self, frequencies: np.ndarray, instructions: Sequence[str]) -> np.ndarray:
-        """The recurring symbols' frequencies, those of mentioned and of other names, and the mentions met."""
+        """Return the frequencies of recurring symbols, mentioned names and others, and the mentions met."""
         mentioned, names = self._mentioned(instructions), frequencies * self._is_name
         linked = names * mentioned
         links = linked.sum(axis=1), (names - linked).sum(axis=1), np.count_nonzero(linked, axis=1)
         return np.column_stack([frequencies[:, self._commands], *links]).astype(np.float32)
 
     def graphs(self, triplets: np.ndarray, instructions: Sequence[str]) -> np.ndarray:
-        """From (B, T, 3): which relations and states the agent and the mentioned things take part in."""
+        """Return which relations and states the agent and the mentioned things have in (B, T, 3)."""
         roles = 2 * self._mentioned(instructions).astype(np.int8)
         roles[:, AGENT] = 1
         rows = np.arange(len(triplets))[:, None]

@@ -17,7 +17,7 @@ ORIGINAL_NEGATIVES = (Kind.SWAPPED, Kind.RANDOM)
 
 
 class Examples:
-    """Clips whose sentences are ready for one network."""
+    """These are clips whose sentences are ready for one network."""
 
     def __init__(self, network: Relatedness, clips: Clips, reader: SymbolReader | None) -> None:
         self.network, self.clips, self._reader = network, clips, reader
@@ -31,7 +31,7 @@ class Examples:
         rng: np.random.Generator,
         mixup: float = 0,
     ) -> tuple[Tensor, Pairs]:
-        """The network's logits for fresh pairs of the chosen sentences, and the pairs."""
+        """Draw fresh pairs of the chosen sentences, and return the network's logits and the pairs."""
         pairs = self.clips.pairs(chosen, spans, negatives, rng, mixup)
         actions, states = pairs.frequencies, pairs.states
         if not len(actions):
@@ -48,6 +48,7 @@ class Examples:
 def train(
     examples: Examples, updates: int, learning_rate: float, mixup: float, rng: np.random.Generator
 ) -> None:
+    """Fit the network of `examples` to tell related pairs from unrelated ones."""
     network, clips = examples.network.train(), examples.clips
     negatives = [*ORIGINAL_NEGATIVES, *([] if clips.states is None else [Kind.OTHER_STATE])]
     optimizer = torch.optim.AdamW([p for p in network.parameters() if p.requires_grad], fused=True)
@@ -67,7 +68,10 @@ def train(
 
 
 def accuracies(examples: Examples) -> dict[str, float]:
-    """`accuracy` is over the original's mix: half related, a quarter swapped and a quarter random."""
+    """Measure the accuracy on each kind of pair, and on the original's mix of them.
+
+    That mix is half related, a quarter swapped and a quarter random.
+    """
     right, kinds = _judge(examples, ORIGINAL_NEGATIVES)
     scores = {"accuracy": right.mean()}
     scores |= {f"accuracy_{kind.name.lower()}": right[kinds == kind].mean() for kind in Kind if kind in kinds}

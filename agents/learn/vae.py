@@ -17,7 +17,7 @@ _SPRITE_WEIGHT = 10
 
 
 def encode(frames: Any, layers: Sequence[Any]) -> Any:
-    """From (B, 64, 64, 3), in torch or in NumPy, which is far quicker on a single frame.
+    """Encode (B, 64, 64, 3) pictures in torch, or in NumPy, which is far quicker on a single frame.
 
     The two convolutions have strides as large as their kernels, so each is one product over patches.
     """
@@ -31,7 +31,7 @@ def encode(frames: Any, layers: Sequence[Any]) -> Any:
 
 
 class Unpatches(nn.Linear):
-    """A transposed convolution whose stride is its kernel, on channels-last pictures."""
+    """This is a transposed convolution whose stride is its kernel, on channels-last pictures."""
 
     def __init__(self, inputs: int, outputs: int, size: int) -> None:
         super().__init__(inputs, outputs * size**2)
@@ -44,6 +44,8 @@ class Unpatches(nn.Linear):
 
 
 class Vae(nn.Module):
+    """This variational autoencoder compresses a 64×64 RGB frame into `LATENTS` numbers."""
+
     def __init__(self) -> None:
         super().__init__()
         shapes = [(3 * 4 * 4, 16), (16 * 2 * 2, 24), (8 * 8 * 24, 2 * LATENTS)]
@@ -54,11 +56,11 @@ class Vae(nn.Module):
         )
 
     def posterior(self, frames: Tensor) -> tuple[Tensor, ...]:
-        """The mean and the log variance, from (B, 64, 64, 3) between 0 and 1."""
+        """Return the mean and the log variance for (B, 64, 64, 3) values between 0 and 1."""
         return encode(frames, self._layers()).chunk(2, dim=1)
 
     def frozen_encoder(self) -> Callable[[np.ndarray], np.ndarray]:
-        """A function from (B, 64, 64, 3) bytes to the (B, LATENTS) means."""
+        """Return a function from (B, 64, 64, 3) bytes to the (B, LATENTS) means."""
         first, *middle, weights, bias = (layer.detach() for layer in self._layers())
         means = (first / 255, *middle, weights[:, :LATENTS], bias[:LATENTS])
         return partial(encode, layers=[layer.contiguous().numpy() for layer in means])
@@ -67,7 +69,7 @@ class Vae(nn.Module):
         return [parameter.t() for parameter in self.encoder.parameters()]
 
     def loss(self, thumbnails: np.ndarray) -> Tensor:
-        """The negative evidence bound. Rare colours weigh more, or it would draw the room and no player."""
+        """Return the negative evidence bound. Rare colours weigh more, or the player would be left out."""
         frames = torch.from_numpy(thumbnails) / 255
         mean, log_variance = self.posterior(frames)
         drawn = self.decoder(mean + torch.randn_like(mean) * (log_variance / 2).exp())
@@ -77,6 +79,7 @@ class Vae(nn.Module):
 
 
 def train_vae(thumbnails: np.ndarray, updates: int, rng: np.random.Generator) -> Vae:
+    """Fit a new autoencoder to these thumbnails."""
     vae = Vae()
     optimizer = torch.optim.Adam(vae.parameters(), fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 4e-3, total_steps=updates + 1)

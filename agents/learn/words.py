@@ -16,7 +16,7 @@ VECTOR_WIDTH = 50
 
 
 def split_words(instruction: str) -> list[str]:
-    """Lower-case words, without accents or punctuation."""
+    """Split a text into lower-case words, without accents or punctuation."""
     if len(instruction) > MAX_CHARACTERS:
         raise InputError(
             f"the instruction has {len(instruction):,} characters; the limit is {MAX_CHARACTERS:,}"
@@ -29,7 +29,7 @@ def split_words(instruction: str) -> list[str]:
 
 
 def read_rows(path: Path) -> Iterator[tuple[str, str, str]]:
-    """For each line that is not blank: where it is, its first field, and the rest."""
+    """Give the place, the first field and the rest of each line that is not blank."""
     try:
         with path.open(encoding="utf-8-sig") as file:
             for number, line in enumerate(file, 1):
@@ -42,7 +42,7 @@ def read_rows(path: Path) -> Iterator[tuple[str, str, str]]:
 
 
 def glove_vectors(path: Path, wanted: Collection[str]) -> dict[str, np.ndarray]:
-    """The `wanted` words and the first of the file, which are the commonest."""
+    """Read the vectors of the `wanted` words and of the file's first words, which are the commonest."""
     vectors: dict[str, np.ndarray] = {}
     for where, word, numbers in read_rows(path):
         if len(vectors) < COMMON_WORDS or word in wanted:
@@ -60,7 +60,7 @@ def glove_vectors(path: Path, wanted: Collection[str]) -> dict[str, np.ndarray]:
 
 
 def lm_vectors(name: str, wanted: Collection[str]) -> dict[str, np.ndarray]:
-    """An LM's input embeddings, averaged over each word's pieces, along their main axes."""
+    """Return an LM's input embeddings, averaged over each word's pieces, along their main axes."""
     from verbgym.wrappers.language_model import LanguageModel
 
     lm = LanguageModel(name)

@@ -19,7 +19,7 @@ _CATALOG = "verbgym.benchmarks.harness.catalog:find_benchmark"
 
 @dataclass(frozen=True)
 class EvaluationSet:
-    """Other tasks that a run's weights are scored on when it ends.
+    """An evaluation set names other tasks that a run's weights are scored on when it ends.
 
     Args:
         env: Another id than the run's.
@@ -34,7 +34,7 @@ class EvaluationSet:
 
 @dataclass(frozen=True)
 class RunConfig:
-    """A run, in the plain values of its `config.json`. `Benchmark.configure` makes one from a user's words.
+    """A config describes a run in the plain values of its `config.json`. `Benchmark.configure` makes one.
 
     Args:
         agent: A built-in agent's name, or `module:Class`.
@@ -63,7 +63,7 @@ class RunConfig:
 
     @property
     def description(self) -> EnvDescription:
-        """The env that the run trains on."""
+        """Return the env that the run trains on."""
         return EnvDescription(self.env, self.env_options, self.wrappers)
 
     def on(self, env: EnvDescription) -> Self:

@@ -28,7 +28,7 @@ Stored = TypeVar("Stored")
 
 @dataclass(frozen=True)
 class Provenance:
-    """What `config.json` notes beside the config. It can be known only once the run has been built.
+    """This is what `config.json` notes beside the config. It is known only once the run has been built.
 
     Args:
         revisions: By name, the commit of each model from the Hugging Face hub.
@@ -40,7 +40,7 @@ class Provenance:
 
 
 class RunFolder:
-    """The paths of a run's files, and their readers and writers."""
+    """A run folder knows the paths of a run's files, and reads and writes them."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
@@ -56,7 +56,7 @@ class RunFolder:
 
     @property
     def finished(self) -> bool:
-        """Whether the run has ended, which its result shows."""
+        """Tell whether the run has ended, which its result shows."""
         return self.result.exists()
 
     def read_config(self) -> RunConfig:

@@ -22,8 +22,10 @@ def load(
     """Return the best weights of a run, ready to act in `env`: any split or level, or a user's own games.
 
     Args:
+        run_dir: The run folder.
+        env: The env that the agent will play.
         device: Any device that torch knows, or `auto`, wherever the run was trained.
-        seed: Of the agent's sampling. The default is the run's.
+        seed: The seed of the agent's sampling. The default is the run's.
         lm: Where the run's local language model is now, if it has moved.
 
     Raises:

@@ -10,11 +10,14 @@ from verbgym.envs.errors import InputError
 
 @dataclass(frozen=True)
 class Score:
-    """The means over the episodes of one evaluation.
+    """A score holds the means over the episodes of one evaluation.
 
     Args:
         points: The env's `score`, or for an env that has none the episode's return.
         max_points: The most that could be scored, or None if the env does not say.
+        success_rate: The share of the episodes that were won.
+        episodes: How many episodes were played.
+        mean_steps: The mean length of an episode.
         split: The split that was played.
         metrics: What the agent itself has counted, such as an LLM's tokens.
     """
@@ -34,11 +37,13 @@ class Score:
 
 @dataclass(frozen=True)
 class Result:
-    """A finished run, as its `result.json` tells it.
+    """A result describes a finished run, as its `result.json` does.
 
     Args:
         path: The run folder.
-        scores: By split, and by the name of each evaluation set.
+        config: The agent, the env, the seed and the settings.
+        steps: The env steps of training.
+        scores: The score on each split and on each evaluation set, by its name.
         curve: For each metric, its value in each row, or None where it was not measured.
         seconds: The wall time of training.
         best_step: The step of the weights that were chosen.

@@ -17,6 +17,7 @@ from verbgym.envs.files import replacing
 
 
 def save_tree(path: Path, tree: Tree) -> None:
+    """Write nested dicts and lists of arrays and plain values as one safetensors file, with a checksum."""
     tensors: dict[str, torch.Tensor] = {}
     root = _outline(tree, "", tensors)
     outline = json.dumps(root | {"layout": layout(tensors)} if isinstance(root, dict) else root)
@@ -30,7 +31,7 @@ def save_tree(path: Path, tree: Tree) -> None:
 
 
 def load_tree(path: Path) -> Tree:
-    """Tensors come back on the CPU, wherever they were."""
+    """Read what `save_tree` wrote. Tensors come back on the CPU, wherever they were."""
     try:
         with safe_open(path, "pt") as file:
             stored, outline = file.metadata()["tree"].split(" ", 1)
@@ -45,12 +46,12 @@ def load_tree(path: Path) -> Tree:
 
 
 def layout(tensors: dict[str, torch.Tensor]) -> str:
-    """What the bytes of the tensors leave open."""
+    """Describe what the bytes of the tensors leave open."""
     return " ".join(f"{tensors[key].dtype}{list(tensors[key].shape)}" for key in sorted(tensors))
 
 
 def checksum(outline: str, tensors: dict[str, torch.Tensor]) -> str:
-    """Restored states go to kernels that check no bounds."""
+    """Digest a tree, since restored states go to kernels that check no bounds."""
     crc = zlib.crc32(outline.encode())
     for key in sorted(tensors):
         if tensors[key].numel():

@@ -35,7 +35,7 @@ class Flags:
     deterministic: bool = False
     """Take the best action, and do not sample."""
     seed: int | None = None
-    """Of the sampling. The default is the run's, or else 0."""
+    """The seed of the sampling. The default is the run's, or else 0."""
     device: str = "auto"
     """Any device that torch knows, or `auto` for a GPU if there is one that it can use."""
     threads: int = 1

@@ -16,7 +16,7 @@ from verbgym.envs.files import printable
 
 @dataclass(frozen=True)
 class ChatFlags:
-    """Only for a .jsonl file of chats."""
+    """These flags are only for a .jsonl file of chats."""
 
     won_only: bool = False
     """Leave out the episodes that were not won."""
@@ -51,7 +51,7 @@ def command(
         agent: A run folder. Without it, the expert plays.
         split: train, valid, test or unseen.
         episodes: How many, taking the tasks in turn. The default is one for each task.
-        seed: Of the agent's sampling.
+        seed: The seed of the agent's sampling.
         deterministic: Take the agent's best action, and do not sample.
     """
     from rich.progress import track

@@ -34,7 +34,7 @@ def command(
         agent: The run folder of an agent to watch.
         split: train, valid, test or unseen.
         task: Which task of the split. The default is a random one.
-        seed: Of that draw, and of the agent's sampling.
+        seed: The seed of that draw, and of the agent's sampling.
         partial: Short for --observability partial.
         top: How many of the agent's actions to list on each step.
         delay: Seconds between the agent's steps, in a terminal or a video.

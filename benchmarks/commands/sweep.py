@@ -43,9 +43,9 @@ def command(
         out: The folder of the run folders. The default is runs/SUITE.
         agents: Only the grid's runs of these agents.
         envs: Only the grid's runs on these envs.
-        seeds: In place of the grid's seeds.
-        preset: In place of the grid's preset.
-        steps: In place of each run's budget.
+        seeds: Use these in place of the grid's seeds.
+        preset: Use this in place of the grid's preset.
+        steps: Use this in place of each run's budget.
         changes: Settings or env arguments in place of the grid's, such as `width=64` or `gamma=[0.9,0.99]`.
         workers: Local runs at a time. By default one for each GPU, or else the cores divided by --threads.
         ray: The address of a Ray cluster to train on. Each run asks it for --threads CPUs.

@@ -31,6 +31,7 @@ class Flags:
     preset: str = "fast"
     """`fast` or `paper`: a set of defaults for the settings."""
     seed: int = 0
+    """On a CPU, the same seed and number of threads give the same run."""
     resources: Resources = field(default_factory=Resources)
 
 

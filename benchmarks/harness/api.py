@@ -46,10 +46,16 @@ def train(
         agent: A built-in agent's name, a subclass of `Agent`, or the name of one as `module:Class`.
         env: An id, a function that makes the env, or an `EnvSpec`.
         out: The run folder. The default is under `runs/`, and is named after the agent, env, preset and seed.
+        seed: The seed of the run. On a CPU, the same seed and number of threads give the same run.
+        preset: The set of default settings, which is `fast` or `paper`.
         env_options: Keyword arguments of `gym.make`.
         wrappers: From the inside out: classes, functions, names, or `partial` objects with plain values.
         evaluation_sets: More tasks to score at the end. Each name has an id, or a dict with any of `env`,
             `env_options` and `split`.
+        device: Any device that torch knows, or `auto`.
+        threads: The number of CPU threads.
+        checkpoint_seconds: How often the state to resume from is saved.
+        tensorboard: Whether to also log the metrics for TensorBoard.
         watch: It is called with the progress, from 0 to 1, and the metrics so far.
         settings: The agent's settings that differ from the preset, such as `steps`.
 
@@ -101,9 +107,11 @@ def evaluate(
         episodes: How many to play, taking the tasks in turn. By default each task is played 10 times if the
             agent or the env is random, and else once.
         env_options: Arguments of the env that differ from the run's.
-        wrappers: In place of the run's.
+        wrappers: Wrappers to use in place of the run's.
         deterministic: Take the best action, and do not sample.
-        seed: Of the sampling. The default is the run's or the agent's, or else 0.
+        seed: The seed of the sampling. The default is the run's or the agent's, or else 0.
+        device: Any device that torch knows, or `auto`.
+        threads: The number of CPU threads.
         out: A folder for a result that `verbgym report` reads. The same call resumes from it.
         watch: It is called after each reply of the `llm` agent, with the progress from 0 to 1 and the steps.
         settings: Those of an agent given by its name or class. A run takes only `lm`, if that has moved.

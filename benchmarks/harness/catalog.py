@@ -31,7 +31,7 @@ _BUDGET = {"steps", "episodes"}
 
 @dataclass(frozen=True)
 class Benchmark:
-    """An agent with its presets.
+    """A benchmark is an agent with its presets.
 
     Args:
         name: Its name in every command, and in the runs that are stored.

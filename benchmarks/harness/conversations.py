@@ -30,7 +30,7 @@ TRANSCRIPTS = "transcripts"
 
 @dataclass(frozen=True)
 class Transcript:
-    """One finished episode. `ending` is the feedback on its last move, which no prompt holds."""
+    """A transcript is one finished episode. `ending` is the feedback on its last move."""
 
     episode: int
     task: int

@@ -16,7 +16,7 @@ _LINES = 20
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[float, History], None]]:
-    """A live bar on standard error. Where that is not a terminal, a line now and then."""
+    """Show a live bar on standard error or, where that is not a terminal, a line now and then."""
     console = Console(stderr=True, markup=False, highlight=False)
     columns = (
         TextColumn("{task.description}", markup=False),

@@ -16,7 +16,7 @@ _Repeatable = Annotated[list[list[str]], tyro.conf.UseAppendAction]
 
 @dataclass(frozen=True)
 class BaseFlags:
-    """Arguments of the env."""
+    """These are the arguments of the env."""
 
     wrapper: Annotated[_Repeatable, tyro.conf.arg(metavar="MODULE:CLASS ...")] = field(default_factory=list)
     """Wrappers, from the inside out. Write any arguments as in 'module:Class(name=value)'."""

@@ -26,7 +26,7 @@ Outcomes = dict[int, list[float]]
 
 
 class Evaluation:
-    """The episodes on which one agent is scored, and the envs that play them.
+    """An evaluation holds the episodes on which one agent is scored, and the envs that play them.
 
     Args:
         repeats: How often each task is played, unless neither the agent nor the env is random.

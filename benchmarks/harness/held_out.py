@@ -20,7 +20,7 @@ LONGEST_EPISODE = 10_000
 
 @dataclass(frozen=True)
 class Tasks:
-    """One split of an env, as it is played in evaluation.
+    """These are the tasks of one split of an env, as they are played in evaluation.
 
     Args:
         name: What its score is called. It is the split, unless the user's files were given as a held-out one.
@@ -34,7 +34,7 @@ class Tasks:
 
     @property
     def horizon(self) -> int:
-        """The most steps of an episode."""
+        """Return the most steps of an episode."""
         own = self.env.options.get("max_episode_steps", self.env.spec.max_episode_steps)
         usual = self.env.family.horizons.get(level_of(self.env.id))
         return self.limit or usual or (own if own and own > 0 else LONGEST_EPISODE)
@@ -49,18 +49,18 @@ class Tasks:
 
     @cached_property
     def probe(self) -> Any:
-        """A closed vector env of one, from which to read spaces, symbols and the tasks' keys."""
+        """Return a closed vector env of one, from which to read spaces, symbols and the tasks' keys."""
         with closing(self.make_vec(1)) as envs:
             return envs
 
     @property
     def keys(self) -> tuple[str, ...]:
-        """A digest of each task. Only a text env has numbered tasks."""
+        """Return a digest of each task. Only a text env has numbered tasks."""
         return self.probe.unwrapped.task_keys if self.env.family.text else ()
 
     @property
     def splits(self) -> list[str]:
-        """The splits that the env has."""
+        """Return the splits that the env has."""
         own = self.probe.unwrapped.splits if self.env.family.text else SPLITS
         return [split for split in self.env.splits if split in own]
 

@@ -10,17 +10,20 @@ from verbgym.envs.errors import InputError
 
 @dataclass
 class History:
+    """The history holds a run's totals and its rows of metrics so far."""
+
     steps: int = 0
     episodes: int = 0
     successes: int = 0
     success_area: float = 0.0
-    """Under the curve of the successes so far against steps."""
+    """The area under the curve of the successes so far against steps."""
     seconds: float = 0.0
     rows: list[dict[str, Any]] = field(default_factory=list)
     sums: dict[str, list[float]] = field(default_factory=dict)
     """By metric, its sum and its count since the last row."""
 
     def add(self, report: Report) -> None:
+        """Count one step of training, and stop the run if a metric is not finite."""
         self.steps += int(report.steps)
         self.episodes += len(report.points)
         self.success_area += (self.successes + int(report.successes) / 2) * int(report.steps)
@@ -38,6 +41,7 @@ class History:
         self.sums[name] = [before[0] + total, before[1] + count]
 
     def end_row(self, **extra: float) -> None:
+        """Append a row with the totals, the means since the last row, and any `extra` values."""
         means = {name: total / count for name, (total, count) in self.sums.items()}
         totals = {"step": self.steps, "episodes": self.episodes, "seconds": round(self.seconds, 2)}
         self.rows.append(totals | means | extra)
@@ -53,4 +57,5 @@ class History:
         }
 
     def latest(self, name: str) -> float | None:
+        """Return the last value of a metric, or None if it has none yet."""
         return next((row[name] for row in reversed(self.rows) if name in row), None)

@@ -29,7 +29,7 @@ Watcher = Callable[[float, History], None]
 
 @dataclass
 class Best:
-    """The weights that have scored best in validation: the most points, then the fewest steps."""
+    """These are the weights that have scored best in validation: the most points, then the fewest steps."""
 
     rank: list[float] = field(default_factory=lambda: [-math.inf])
     step: int = 0
@@ -39,7 +39,7 @@ class Best:
 
 
 class Loop:
-    """Trains an agent to the end of its budget, from where its folder says that it stopped."""
+    """The loop trains an agent to the end of its budget, from where its folder says that it stopped."""
 
     def __init__(
         self, agent: Agent, config: RunConfig, folder: RunFolder, validation: Evaluation | None
@@ -53,7 +53,7 @@ class Loop:
 
     @property
     def progress(self) -> float:
-        """The share of the budget that has been spent."""
+        """Return the share of the budget that has been spent."""
         settings, history = self.agent.settings, self.history
         done = history.steps / settings.steps if settings.steps else history.episodes / settings.episodes
         return min(done, 1.0) if self.agent.learns else 1.0

@@ -15,7 +15,7 @@ from verbgym.envs.errors import InputError, require_extra
 
 
 def choose_env(env_id: str | None, run: Path | None, split: str, flags: EnvFlags, **options: Any) -> gym.Env:
-    """Without an id or flags, the env is the one that the run trained on. `options` go to `gym.make`."""
+    """Make the env to play, which by default is the one that the run trained on. `options` go to it."""
     wanted = EvaluationSet(env_id, flags.options(), split)
     if run is not None:
         return tasks_of_run(RunFolder(run), wanted, flags.wrappers()).make(**options)
@@ -25,6 +25,7 @@ def choose_env(env_id: str | None, run: Path | None, split: str, flags: EnvFlags
 
 
 def load_player(run: Path, env: gym.Env, seed: int | None) -> Agent:
+    """Load a run's agent to play `env` on one CPU thread."""
     require_extra("agents", "torch", "safetensors")
     from verbgym.agents.devices import set_up_cpu
 

@@ -13,6 +13,8 @@ _MOST_FOR_A_CPU = 1 << 14  # states in a batch, times the width
 
 @dataclass(frozen=True)
 class Resources:
+    """These say how a run uses the machine, and may change when it resumes."""
+
     device: str = "auto"
     """Any device that torch knows, or `auto` for a usable GPU unless the CPU is expected to be faster."""
     threads: int = 1

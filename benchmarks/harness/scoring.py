@@ -33,7 +33,7 @@ from verbgym.envs.sharing import sharing
 
 @dataclass(frozen=True)
 class Subject:
-    """Who is evaluated.
+    """The subject is the agent that is evaluated.
 
     Args:
         env: The env that the agent plays unless it is given another.

@@ -13,7 +13,7 @@ _LOOKING = ("look", "inventory")
 
 @dataclass(frozen=True)
 class Moment:
-    """What the player saw at one point of an episode, and what it did then."""
+    """A moment is what the player saw at one point of an episode, and what it did then."""
 
     info: Info
     caption: str

@@ -34,7 +34,7 @@ _HELP = {
 
 @dataclass(frozen=True)
 class Move:
-    """A player's action, and what it thought of its best ones."""
+    """A move is a player's action, with what the player thought of its best ones."""
 
     action: Any
     command: str
@@ -43,7 +43,7 @@ class Move:
 
 
 class Person:
-    """Reads commands from the terminal, with completion, or from the lines of a pipe."""
+    """This player reads commands from the terminal, with completion, or from the lines of a pipe."""
 
     def __init__(self, env: gym.Env) -> None:
         self.game: Any = env.unwrapped
@@ -99,7 +99,7 @@ class Person:
 
 
 class Spectator:
-    """Lets an agent choose, and shows what it thinks of its `top` actions."""
+    """This player lets an agent choose, and shows what it thinks of its `top` actions."""
 
     def __init__(self, agent: Agent, top: int, pause: float, deterministic: bool) -> None:
         self.agent, self.top, self.pause, self.deterministic = agent, top, pause, deterministic

@@ -27,7 +27,7 @@ _DASHES = ["-", "--", "-."]
 
 @dataclass(frozen=True)
 class Plot:
-    """One picture, of the metric `key` as a moving average over `window` rows."""
+    """A plot shows the metric `key` as a moving average over `window` rows."""
 
     name: str
     key: str

@@ -7,7 +7,7 @@ from verbgym.benchmarks.report.measures import Summary
 
 @dataclass(frozen=True)
 class Cell:
-    """A figure as text, with its interval and seeds as `detail`."""
+    """A cell is a figure as text, with its interval and seeds as `detail`."""
 
     text: str
     detail: str = ""
@@ -15,13 +15,13 @@ class Cell:
 
     @property
     def line(self) -> str:
-        """The text and the detail in one line."""
+        """Return the text and the detail in one line."""
         return f"{self.text} ({self.detail})" if self.detail else self.text
 
 
 @dataclass(frozen=True)
 class Row:
-    """One agent's cells. `source` is the paper, if the figures are not ours."""
+    """A row holds one agent's cells. `source` is the paper, if the figures are not ours."""
 
     label: str
     cells: list[Cell]
@@ -30,7 +30,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Table:
-    """One measure of the rows of a section."""
+    """A table shows one measure for the rows of a section."""
 
     title: str
     columns: list[str]
@@ -38,7 +38,7 @@ class Table:
     note: str = ""
 
     def grid(self) -> list[list[tuple[Cell, bool]]]:
-        """With the headings, and whether each cell is cited. Many columns become rows, to fit a page."""
+        """Return the cells with their headings, and whether each is cited. Many columns become rows."""
         head = [(Cell(text), False) for text in ["", *self.columns]]
         body = [[(cell, bool(row.source)) for cell in [Cell(row.label), *row.cells]] for row in self.rows]
         turn = len(self.columns) > max(5, len(self.rows))
@@ -47,7 +47,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Picture:
-    """A PNG file, with its name."""
+    """A picture is a PNG file, with its name."""
 
     name: str
     caption: str
@@ -56,7 +56,7 @@ class Picture:
 
 @dataclass(frozen=True)
 class Chapter:
-    """All that is shown of one section."""
+    """A chapter is all that is shown of one section."""
 
     title: str
     notes: list[str]
@@ -66,7 +66,7 @@ class Chapter:
 
 @dataclass(frozen=True)
 class Document:
-    """The whole report. `runs` has a heading, and then a line for each run."""
+    """This is the whole report. `runs` has a heading, and then a line for each run."""
 
     notes: list[str]
     chapters: list[Chapter]

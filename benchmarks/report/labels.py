@@ -23,7 +23,7 @@ Item = TypeVar("Item")
 
 @dataclass(frozen=True)
 class Variant:
-    """A row of the tables: an agent with the same changes on each env, and its groups by env."""
+    """A variant is a row of the tables: an agent with the same changes on each env."""
 
     agent: str
     label: str
@@ -31,7 +31,10 @@ class Variant:
 
 
 class Speller:
-    """Writes values as `name=value`. Files get a mark of their contents, and equal files one spelling."""
+    """A speller writes values as `name=value`.
+
+    Files get a mark of their contents, and equal files get one spelling.
+    """
 
     def __init__(self) -> None:
         self._files: dict[str, str] = {}

@@ -16,7 +16,7 @@ _RESAMPLES = 10_000
 
 @dataclass(frozen=True)
 class Summary:
-    """The figures of one cell."""
+    """A summary holds the figures of one cell."""
 
     mean: float
     seeds: int | None

@@ -18,18 +18,18 @@ _OWN_KEY = re.compile(r'"(agent_class|env_options|success_auc)"')
 
 @dataclass(frozen=True)
 class Group:
-    """The seeds of one config."""
+    """A group holds the seeds of one config."""
 
     runs: list[Result]
 
     @property
     def config(self) -> RunConfig:
-        """The config of the first seed."""
+        """Return the config of the first seed."""
         return self.runs[0].config
 
     @property
     def learns(self) -> bool:
-        """Whether the runs trained."""
+        """Tell whether the runs trained."""
         return self.runs[0].steps > 0
 
 

@@ -21,7 +21,7 @@ from verbgym.benchmarks.report.runs import Group
 
 @dataclass(frozen=True)
 class Section:
-    """The levels of one kind of env, with one preset, one set of `options` and one budget on each level.
+    """A section has the levels of one kind of env, with one preset, set of `options` and budget on each.
 
     Args:
         options: The env's arguments and wrappers.
@@ -37,27 +37,27 @@ class Section:
 
     @property
     def title(self) -> str:
-        """Its heading."""
+        """Return the section's heading."""
         return ", ".join(filter(None, [self.name, f"preset {self.preset}", *self.options, self.budget]))
 
     @property
     def groups(self) -> list[Group]:
-        """The groups of all its rows."""
+        """Return the groups of all its rows."""
         return [group for variant in self.variants for group in variant.groups.values()]
 
     @property
     def envs(self) -> list[str]:
-        """The ids of its envs, in order."""
+        """Return the ids of its envs, in order."""
         return sort_names(group.config.env for group in self.groups)
 
     @property
     def scored_in_points(self) -> bool:
-        """Whether its family's measure is the points on each split, and not the successes in training."""
+        """Tell whether its measure is the points on each split, and not the successes in training."""
         return self.groups[0].config.description.family.measure == "points"
 
     @property
     def counts_successes(self) -> bool:
-        """Whether only a success pays, which is the setting of LEARN."""
+        """Tell whether only a success pays, which is the setting of LEARN."""
         return not self.scored_in_points or self.groups[0].config.env_options.get("reward") == "sparse"
 
     def column(self, env: str) -> str:

@@ -17,7 +17,7 @@ from verbgym.envs.registration import SPLITS
 
 @dataclass(frozen=True)
 class Measure:
-    """What one table shows. `of_run` gives None for a run that has no such value."""
+    """A measure is what one table shows. `of_run` gives None for a run that has no such value."""
 
     title: str
     of_run: Callable[[Result], float | None]

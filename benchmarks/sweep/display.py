@@ -12,7 +12,7 @@ from verbgym.envs.files import printable
 
 
 class SweepDisplay:
-    """Shows a line for each run that ends and, on a terminal, a bar for the sweep and each busy run."""
+    """This shows a line for each run that ends and, on a terminal, a bar for the sweep and each busy run."""
 
     def __init__(self, jobs: Sequence[Job]) -> None:
         self.failures: list[Ending] = []

@@ -32,7 +32,10 @@ _TABLES = ("settings", "env_options", "evaluation_sets")
 
 
 class Block(msgspec.Struct):
-    """One product of lists. The fields are the keys of the file. A list within a list is one choice."""
+    """A block is one product of lists, and its fields are the keys of the file.
+
+    A list within a list is one choice.
+    """
 
     agents: Annotated[list[str], _Some]
     envs: Annotated[list[str], _Some]
@@ -45,7 +48,7 @@ class Block(msgspec.Struct):
 
     @property
     def size(self) -> int:
-        """How many combinations its lists have."""
+        """Count the combinations of its lists."""
         lists: list[Any] = [self.agents, self.envs, self.seeds, self.preset, self.wrappers or [[]]]
         return math.prod(map(len, [*lists, *self.settings.values(), *self.env_options.values()]))
 

@@ -24,14 +24,14 @@ _SECONDS_BETWEEN_EVENTS = 0.5
 
 @dataclass(frozen=True)
 class Job:
-    """One run of a sweep."""
+    """A job is one run of a sweep."""
 
     config: RunConfig
     folder: RunFolder
 
     @property
     def name(self) -> str:
-        """The name of its folder."""
+        """Return the name of its folder."""
         return self.folder.path.name
 
     def check(self) -> None:
@@ -44,7 +44,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Heartbeat:
-    """Says that the job of this name is training, and what share of it is done."""
+    """A heartbeat says that the job of this name is training, and what share of it is done."""
 
     name: str
     share: float
@@ -52,7 +52,7 @@ class Heartbeat:
 
 @dataclass(frozen=True)
 class Ending:
-    """Says that the job of this name has ended. `failure` is the cause in one line, if it failed."""
+    """An ending says that the job of this name has ended, with the cause in one line if it failed."""
 
     name: str
     failure: str | None = None

@@ -66,7 +66,7 @@ def _find_cards(device: str) -> list[str]:
 
 
 class Worker:
-    """A process that trains one job at a time on one device. It is started again if it dies."""
+    """A worker is a process that trains one job at a time on one device. It is restarted if it dies."""
 
     def __init__(self, resources: Resources) -> None:
         self.resources = resources

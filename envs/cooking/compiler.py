@@ -18,7 +18,7 @@ from verbgym.envs.files import blaming, cache_dir, read_bytes, read_json, replac
 
 
 def story_file(game: Game) -> Path:
-    """The game's `.z8` file, with its `.json` beside it. A user's own `.z8` is copied byte for byte."""
+    """Return the game's `.z8` file, with its `.json` beside it. A user's own `.z8` is copied as it is."""
     if "path" not in game.origin:
         path = _cache_path(json.dumps(vars(game) | {"recipe": plain_recipe(game)}, sort_keys=True).encode())
         if not path.exists():

@@ -71,6 +71,7 @@ def _worded(splits: dict[str, list[Game]], wording: str | None) -> dict[str, lis
 
 
 def load_upstream() -> Callable[[Any], Player]:
+    """Import TextWorld, and return the class that plays a game on it."""
     from verbgym.envs.cooking.upstream import TextWorldPlayer
 
     return TextWorldPlayer

@@ -8,7 +8,7 @@ from verbgym.envs.text.domain import Triplet
 
 
 def expert(game: Game, triplets: Sequence[Triplet], actions: Sequence[str]) -> str:
-    """On a game that has ended, the answer is any available command."""
+    """Return a command on the way to a win, or any available one if the game has ended."""
     command = _Cook(game, triplets).next_command(actions)
     return command if command in actions else "look"
 

@@ -30,6 +30,7 @@ _IS_READ, _HANDS_FULL = ("cookbook", "read", "is"), (PLAYER, "full", "is")
 
 @rule
 def play(world: World, action: np.ndarray) -> tuple[int, int]:
+    """Run a cooking command, and note when the cookbook is read."""
     if action[0] == rules.EXAMINE and action[1] == COOKBOOK:
         world[rules.PLAYER]["traits"] |= HAS_READ
         return 0, PLAYING
@@ -38,6 +39,7 @@ def play(world: World, action: np.ndarray) -> tuple[int, int]:
 
 @rule
 def list_triplets(world: World, rows: np.ndarray) -> int:
+    """Write cooking's triplets and those that this level adds, and return their number."""
     n, player = rules.list_triplets(world, rows), world[rules.PLAYER]
     if player["traits"] & HAS_READ:
         n = write(rows, n, COOKBOOK, READ, rules.IS)
@@ -77,7 +79,7 @@ def reading_expert(game: Game, triplets: Sequence[Triplet], actions: Sequence[st
 
 
 class ExploringPlayer:
-    """Adds this level's facts to those of the compiled game."""
+    """This player adds the level's own facts to those of the compiled game."""
 
     def __init__(self, player: Player, game: Game) -> None:
         self._player, self._capacity, self._has_read = player, game.capacity, False

@@ -32,13 +32,13 @@ _PROPERTIES = {*STATES, "cooked", "needs_cooking", "edible", "drinkable", "sharp
 
 @dataclass(frozen=True)
 class Game:
-    """The start of a game. Things go by their names as commands spell them."""
+    """A game holds the start of an episode. Things go by their names as commands spell them."""
 
     recipe: str
     ingredients: list[list[str]]
     """Name, cooking and cut, in the recipe's order."""
     traits: dict[str, list[str]]
-    """Of the player and every thing, door and room."""
+    """The traits of the player and of every thing, door and room."""
     places: dict[str, str]
     exits: dict[str, dict[str, str]]
     """By room and direction, the next room or the door on the way. By door, the room on each side."""
@@ -48,13 +48,15 @@ class Game:
     """How TextWorld gets it: the `path` of its file, or the generator's `settings` and `seed`."""
 
     def having(self, trait: str) -> list[str]:
+        """List the things that have this trait."""
         return [name for name, traits in self.traits.items() if trait in traits]
 
     def carried(self) -> int:
+        """Count the things that the player starts with."""
         return sum(place == PLAYER for place in self.places.values())
 
     def hands_never_empty(self) -> bool:
-        """Whether the things that TextWorld never counts, having no slot for them, fill the hands alone."""
+        """Tell whether the things for which TextWorld has no slot fill the hands by themselves."""
         return self.carried() >= 2 * self.capacity
 
 

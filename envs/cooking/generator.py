@@ -24,7 +24,7 @@ _MOST_FAILURES_IN_A_ROW = 200
 
 
 class NoSuchGameError(InputError):
-    """TextWorld's generator fails on some seeds."""
+    """TextWorld's generator has failed on this seed."""
 
 
 class _WorldMaker(textworld.GameMaker):
@@ -53,12 +53,12 @@ _make_world = _rebind(
 
 
 def make_textworld_game(settings: Mapping[str, Any], seed: int) -> textworld.Game:
-    """What `tw-make tw-cooking --seed SEED` makes, before it is compiled."""
+    """Return what `tw-make tw-cooking --seed SEED` makes, before it is compiled."""
     return _run(_make_game, settings, seed)
 
 
 def generate(settings: Mapping[str, Any], seed: int) -> Game:
-    """The same game as `make_textworld_game`, far sooner."""
+    """Return the same game as `make_textworld_game` does, but far sooner."""
     game = _run(_make_world, settings, seed)
     data = {
         "world": [fact.serialize() for fact in sorted(game.facts)],
@@ -69,7 +69,7 @@ def generate(settings: Mapping[str, Any], seed: int) -> Game:
 
 
 def generate_many(settings: Mapping[str, Any], first_seed: int) -> Iterator[Game]:
-    """The games of `first_seed` and later seeds, but for those on which TextWorld's generator fails."""
+    """Yield the games of `first_seed` and later seeds, skipping those on which TextWorld fails."""
     failures = 0
     for seed in count(first_seed):
         try:

@@ -44,6 +44,7 @@ FILE = Path(__file__).with_name("levels.json.gz")
 
 
 def shipped_games(level: str) -> dict[str, list[Game]]:
+    """Read the games that ship with verbgym for each split of a level."""
     records = read_json(FILE, MAX_BYTES)["games"]
     splits = {}
     for split, seeds in SEEDS.items():
@@ -54,16 +55,19 @@ def shipped_games(level: str) -> dict[str, list[Game]]:
 
 
 def level_settings(level: str, split: str) -> dict[str, Any]:
+    """Return the `tw-cooking` settings of one split of a level."""
     return {**LEVELS[level], "split": "test" if split == "unseen" else "train"}
 
 
 def extra_training_games(level: str, count: int) -> list[Game]:
+    """Generate more training games for a level, from seeds that no split uses."""
     from verbgym.envs.cooking.generator import generate_many
 
     return list(islice(generate_many(level_settings(level, "train"), _FIRST_EXTRA_SEED), count))
 
 
 def write_levels() -> None:
+    """Generate the games of D1 to D4 again, and rewrite the file in which they ship."""
     from verbgym.envs.cooking.generator import generate
 
     origins = [

@@ -59,6 +59,7 @@ THING = np.dtype(
 
 @rule
 def list_triplets(world: World, rows: np.ndarray) -> int:
+    """Write the facts of the world into `rows`, and return their number."""
     n = 0
     for i in range(len(world)):
         thing = world[i]
@@ -83,6 +84,7 @@ def list_triplets(world: World, rows: np.ndarray) -> int:
 
 @rule
 def offer(rows: np.ndarray, n: int, verb: int, first: int, preposition: int, second: int) -> int:
+    """Write one command into row `n`, and return the number of the next row."""
     row = np.uint64(n)
     rows[row, 0], rows[row, 1], rows[row, 2], rows[row, 3] = verb, first, preposition, second
     return n + 1
@@ -90,6 +92,7 @@ def offer(rows: np.ndarray, n: int, verb: int, first: int, preposition: int, sec
 
 @rule
 def offer_each(world: World, rows: np.ndarray, n: int, verb: int, things: int) -> int:
+    """Write a command for each thing in the bit set `things`, and return the number of the next row."""
     while things:
         n = offer(rows, n, verb, world[trailing_zeros(things)]["name"], 0, 0)
         things &= things - 1
@@ -100,6 +103,7 @@ def offer_each(world: World, rows: np.ndarray, n: int, verb: int, things: int) -
 def offer_pairs(
     world: World, rows: np.ndarray, n: int, verb: int, firsts: int, preposition: int, seconds: int
 ) -> int:
+    """Write a command for each pair of things from two bit sets, and return the number of the next row."""
     while firsts and seconds:
         first, rest = world[trailing_zeros(firsts)]["name"], seconds
         while rest:
@@ -111,7 +115,7 @@ def offer_pairs(
 
 @rule
 def having(world: World, things: int, traits: int) -> int:
-    """Those of `things` that have any of `traits`."""
+    """Return the bit set of those `things` that have any of `traits`."""
     found = 0
     while things:
         i = trailing_zeros(things)
@@ -122,7 +126,7 @@ def having(world: World, things: int, traits: int) -> int:
 
 @rule
 def placed(world: World, things: int, places: int) -> int:
-    """Those of `things` that are in or on any of `places`."""
+    """Return the bit set of those `things` that are in or on any of `places`."""
     found = 0
     while things:
         i = trailing_zeros(things)
@@ -133,6 +137,7 @@ def placed(world: World, things: int, places: int) -> int:
 
 @rule
 def list_actions(world: World, rows: np.ndarray) -> int:
+    """Write the available commands into `rows` in TextWorld's order, and return their number."""
     player = world[PLAYER]
     room = world[player["place"]]
     here = held = stored = 0
@@ -189,6 +194,7 @@ def list_actions(world: World, rows: np.ndarray) -> int:
 
 @rule
 def go(world: World, direction: int) -> None:
+    """Move the player to the next room in this direction."""
     player = world[PLAYER]
     beyond = world[player["place"]]["exits"][direction]
     player["place"] = world[beyond]["exits"][direction] if world[beyond]["traits"] & DOOR else beyond
@@ -196,6 +202,7 @@ def go(world: World, direction: int) -> None:
 
 @rule
 def hands_are_full(world: World) -> bool:
+    """Tell whether the player carries as much as it can."""
     carried = 0
     for i in range(len(world)):
         carried += world[i]["place"] == PLAYER and world[i]["name"] != 0
@@ -204,6 +211,7 @@ def hands_are_full(world: World) -> bool:
 
 @rule
 def take(world: World, i: int) -> int:
+    """Take thing `i` unless the hands are full, and return the points gained."""
     if hands_are_full(world):
         return 0
     world[i]["place"] = PLAYER
@@ -215,6 +223,7 @@ def take(world: World, i: int) -> int:
 
 @rule
 def release(world: World, i: int, place: int) -> None:
+    """Move thing `i` from the player's hands to `place`."""
     world[i]["place"] = place
     world[PLAYER]["slots"] -= 1
 
@@ -230,6 +239,7 @@ def process(food: np.void, lost: int, gained: int) -> tuple[int, int]:
 
 @rule
 def cook(food: np.void, heat: np.void) -> tuple[int, int]:
+    """Cook the food, or burn it if it is cooked already. Return the points gained and the outcome."""
     if food["traits"] & COOKED:
         gain, outcome = process(food, EDIBLE | COOKINGS, BURNED)
         return gain, LOST if food["name"] == MEAL else outcome
@@ -238,6 +248,7 @@ def cook(food: np.void, heat: np.void) -> tuple[int, int]:
 
 @rule
 def prepare(world: World) -> int:
+    """Make the meal if every ingredient is held and ready, and return the points gained."""
     for i in range(len(world)):
         thing = world[i]
         if thing["traits"] & INGREDIENT and (thing["place"] != PLAYER or thing["wants"] & ~thing["traits"]):
@@ -255,6 +266,7 @@ def prepare(world: World) -> int:
 
 @rule
 def play(world: World, action: np.ndarray) -> tuple[int, int]:
+    """Run one available command, and return the points gained and the outcome."""
     verb = action[0]
     if verb in (EXAMINE, INVENTORY, LOOK):
         return 0, IDLE

@@ -46,12 +46,12 @@ def game_key(game: Game) -> str:
 
 
 def thing_order(game: Game) -> list[str]:
-    """The order of a world's records, and so of its triplets."""
+    """Return the order of a world's records, which is also that of its triplets."""
     return sorted(game.traits, key=lambda name: (name != PLAYER, "room" in game.traits[name], name))
 
 
 def starting_slots(game: Game) -> int:
-    """How many inventory slots TextWorld's command list takes to be in use at the start.
+    """Count the inventory slots that TextWorld's command list takes to be in use at the start.
 
     With `--drop` the player may start with more than it can carry, and TextWorld counts no further than the
     capacity. We list what it lists, unless the things that it never counts would fill the hands for good.

@@ -24,6 +24,8 @@ _SCREEN_PARTS = re.compile(r"^(?:[ _|\\/$>]+|>.*|Would you like to RESTART.*)$",
 
 
 class TextWorldPlayer:
+    """This player runs one episode in TextWorld's compiled game, and corrects its tracker."""
+
     def __init__(self, game: Game) -> None:
         path = story_file(game)
         with TEXTWORLD_LOCK:
@@ -50,7 +52,7 @@ class TextWorldPlayer:
 
     @property
     def prose(self) -> str:
-        """The game's last text, without its banner, its status line and its offer to restart."""
+        """Return the game's last text, without its banner, status line or offer to restart."""
         return re.sub(r"\n{3,}", "\n\n", _SCREEN_PARTS.sub("", self._printed)).strip()
 
     def triplets(self) -> Sequence[Triplet]:

@@ -28,6 +28,7 @@ MONTEZUMA = Family(
 
 
 def register_montezuma() -> None:
+    """Register an id for each of the tasks."""
     for task in TASKS:
         register_level(
             MONTEZUMA,

@@ -19,7 +19,7 @@ THING, THING_X = 49, 44
 
 
 class Console:
-    """Plays single frames and draws no random numbers, so the same actions always give the same game."""
+    """The console plays single frames with no randomness, so the same actions always give the same game."""
 
     def __init__(self) -> None:
         require_extra("atari", "ale_py")
@@ -34,10 +34,12 @@ class Console:
         self._restored_screen: bytes | None = None  # ALE draws nothing until it plays a frame
 
     def play(self, action: int) -> None:
+        """Play one frame with this action."""
         self._restored_screen = None
         self.ale.act(self._actions[action])
 
     def ram(self) -> bytes:
+        """Return a copy of the 128 bytes of RAM."""
         return self.ale.getRAM().tobytes()
 
     def screen(self) -> np.ndarray:
@@ -67,10 +69,12 @@ class Console:
         self.play(NOOP)  # a restored state has no picture until a frame is played
 
     def save(self) -> dict[str, Any]:
+        """Return the emulator's state and its picture."""
         screen = self._restored_screen or zlib.compress(self.ale.getScreenRGB().data, 1)
         return {"game": self.ale.cloneState().serialize(), "screen": screen}
 
     def restore(self, saved: dict[str, Any]) -> None:
+        """Go back to what `save` returned."""
         from ale_py import ALEState
 
         self.ale.restoreState(ALEState(saved["game"]))

@@ -21,7 +21,7 @@ MAX_IDLE_FRAMES = 10_000  # the console keeps a saved game for each
 
 
 class MontezumaEnv(Restorable, gym.Env[np.ndarray, Any]):
-    """Reach a place in Montezuma's Revenge without losing a life.
+    """In this env, the player must reach a place in Montezuma's Revenge without losing a life.
 
     Args:
         task: From 1 to 15, as in the id.
@@ -141,10 +141,11 @@ class MontezumaEnv(Restorable, gym.Env[np.ndarray, Any]):
         return self._observe(), self._info()
 
     def screen(self) -> np.ndarray:
-        """The 210×160 RGB picture, whatever `obs_type` and `render_mode` are."""
+        """Return the 210×160 RGB picture, whatever `obs_type` and `render_mode` are."""
         return self._console.screen()
 
     def render(self) -> Any:
+        """Return the screen, if the env has a render mode."""
         return self.screen() if self.render_mode else None
 
     def _observe(self) -> np.ndarray:

@@ -42,7 +42,7 @@ Event = tuple[str, str, tuple[str, ...]]
 
 
 def find_event(rams: Sequence[bytes]) -> Event:
-    """What happened over the frames of one move."""
+    """Say what happened over the frames of one move."""
     first, last = rams[0], rams[-1]
     # A step of many pixels is the wrap into another room.
     across, up = (sum(d for a, b in pairwise(rams) if abs(d := b[i] - a[i]) < 10) for i in (X, Y))
@@ -66,6 +66,8 @@ def find_event(rams: Sequence[bytes]) -> Event:
 
 
 def narrate(events: Sequence[Event], rng: np.random.Generator) -> str:
+    """Put the events of a clip into one sentence, with a random choice of words."""
+
     def pick(options: Sequence[str]) -> str:
         return options[int(rng.integers(len(options)))] if options else ""
 

@@ -34,7 +34,7 @@ _TRIES = 16  # moves, for one clip
 
 @dataclass
 class Take:
-    """One clip: an action for each frame, a picture for each stride, and what each move did."""
+    """A take is one clip, with an action for each frame, a picture for each stride and what each move did."""
 
     actions: list[int] = field(default_factory=list)
     pictures: list[np.ndarray] = field(default_factory=list)
@@ -46,7 +46,7 @@ class Take:
 
 
 class Recorder:
-    """The family's source of clips for LEARN. It keeps what `shrink` makes of every `stride`-th screen."""
+    """The recorder plays clips for LEARN. It keeps what `shrink` makes of every `stride`-th screen."""
 
     moves, num_actions = MOVES, game.NUM_ACTIONS
 

@@ -11,6 +11,8 @@ TOLERANCE = 5  # pixels, on each axis
 
 @dataclass(frozen=True)
 class Task:
+    """A task has a start, a goal, anything that must be collected, and its descriptions."""
+
     start: str
     """A name in `STARTS`."""
     goal: tuple[int, int, int]
@@ -19,7 +21,7 @@ class Task:
     descriptions: tuple[str, str, str]
 
     def is_won(self, rams: Sequence[bytes]) -> bool:
-        """Whether a step reached the goal, from the RAM before it and after each of its frames."""
+        """Tell whether a step reached the goal, from the RAM before it and after each of its frames."""
         (room, x, y), ram = self.goal, rams[-1]
         return (
             abs(ram[X] - x) <= TOLERANCE

@@ -46,11 +46,11 @@ def _as_json(value: Any) -> Any:
 
 
 class TextEnvBase(Restorable):
-    """Runs `size` episodes of one split of one level.
+    """This is the base of the single and the vector text env. It plays one split of one level.
 
     Args:
-        domain: Where the `Domain` is, as `module:attribute`.
-        level: The level, as in the id.
+        domain: Where the `Domain` is, as `module:attribute`. The id sets it.
+        level: The level, which the id sets too.
         split: `train`, `valid`, `test` or `unseen`.
         backend: `fast`, or the name of the domain's upstream engine.
         reward: `dense` pays the points gained; `sparse` pays 1 on success and nothing else.
@@ -115,7 +115,7 @@ class TextEnvBase(Restorable):
 
     @property
     def spec(self) -> EnvSpec | None:
-        """How Gymnasium made this env. Paths are strings here, so that `to_json()` can write them."""
+        """Return how Gymnasium made this env. Paths are strings here, so that `to_json()` can write them."""
         return self._spec
 
     @spec.setter

@@ -12,7 +12,7 @@ from verbgym.envs.text.vocabulary import SharedTuple
 
 
 def find_command(text: str, commands: Sequence[str]) -> int | None:
-    """The index of the command that the env would run for `text`."""
+    """Return the index of the command that the env would run for `text`."""
     wanted = " ".join(text.lower().split())
     return next((i for i, command in enumerate(commands) if command.lower() == wanted), None)
 
@@ -40,6 +40,8 @@ def _reader(width: int, spell: Callable[[tuple[int, ...]], Any]) -> Callable[[by
 
 
 class Decoder:
+    """The decoder turns rows of symbols back into strings, and remembers the recent ones."""
+
     def __init__(self, tasks: TaskSet, action_length: int) -> None:
         self._arguments = tasks, action_length
         vocabulary = tasks.vocabulary
@@ -49,7 +51,7 @@ class Decoder:
         self.actions = _reader(action_length, lambda row: " ".join(spelt[i] for i in row if i))
 
     def decode(self, obs: Mapping[str, np.ndarray]) -> dict[str, Any]:
-        """The `instruction`, `triplets` and `actions` of one observation, as in `info`."""
+        """Return the `instruction`, `triplets` and `actions` of one observation, as in `info`."""
         instruction, triplets, actions = (
             np.asarray(obs[key], np.int16) for key in ("instruction", "triplets", "actions")
         )

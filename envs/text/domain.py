@@ -11,26 +11,28 @@ Triplet = tuple[str, str, str]
 
 
 class Player(Protocol):
-    """One episode of one task in the upstream engine."""
+    """A player runs one episode of one task in the original engine."""
 
     @property
     def prose(self) -> str:
-        """What the engine printed after the last command, or at the start. Not every engine has text."""
+        """Return what the engine last printed. Not every engine has text."""
 
     def play(self, command: str) -> tuple[int, int]:
         """Run an available command. Return the points gained and PLAYING, WON or LOST."""
 
-    def triplets(self) -> Sequence[Triplet]: ...
+    def triplets(self) -> Sequence[Triplet]:
+        """Return the facts of the world, in the order that our rules list them."""
 
     def actions(self) -> Sequence[Sequence[str]]:
-        """The symbols of each available command, sorted by the command's text."""
+        """Return the symbols of each available command, sorted by the command's text."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Release the engine."""
 
 
 @dataclass(frozen=True)
 class Relations:
-    """What a domain's triplets say about where things are. Pictures and partial observation read it."""
+    """These say which of a domain's triplets place things. Pictures and partial observation read them."""
 
     within: tuple[str, ...]
     """The relations whose subject lies in or on their object."""
@@ -47,7 +49,7 @@ class Relations:
 
 @dataclass(frozen=True)
 class Unread:
-    """An instruction that is written somewhere in the world. Under partial observation it must be read."""
+    """This instruction is written somewhere in the world, and under partial observation it must be read."""
 
     instruction: tuple[str, ...]
     """The symbols that are shown in its place."""
@@ -59,6 +61,8 @@ class Unread:
 
 @dataclass(frozen=True)
 class Domain:
+    """A domain bundles the tasks, the rules, the expert and the original engine of one kind of game."""
+
     load_tasks: Callable[..., Mapping[str, TaskSet]]
     """From a level and the domain's own keyword arguments, the splits. Unsplit tasks are all `train`."""
     rules: Rules

@@ -17,7 +17,7 @@ Observation = dict[str, np.ndarray]
 
 
 class Engine(ABC):
-    """The bookkeeping that is the same whoever applies the rules."""
+    """An engine keeps the books of some episodes, in the same way whoever applies the rules."""
 
     worlds: Any
     _kernel: Callable[..., None]
@@ -54,6 +54,7 @@ class Engine(ABC):
         self.step(choices)
 
     def observe(self, slots: int | slice) -> Observation:
+        """Return a copy of the observation of these slots."""
         return {
             "instruction": self.instructions[slots].copy(),
             "triplets": self.triplets[slots].copy(),
@@ -77,6 +78,7 @@ class Engine(ABC):
         return obs
 
     def get_state(self) -> Snapshot:
+        """Return a copy of every episode's state."""
         return ({"sight": self.sight.marks.copy()} if self.sight else {}) | {
             "tasks": self.tasks.fingerprint,
             "episodes": self._numbers.copy(),
@@ -84,6 +86,7 @@ class Engine(ABC):
         }
 
     def check_state(self, state: Snapshot) -> None:
+        """Raise an `InputError` if the state comes from an engine that is unlike this one."""
         if "tasks" in state and ("sight" in state) != bool(self.sight):
             raise InputError("this snapshot comes from an env with another observability")
         if state.get("tasks") != self.tasks.fingerprint or state["episodes"].nbytes != self.episodes.nbytes:
@@ -92,6 +95,7 @@ class Engine(ABC):
             raise InputError("this snapshot comes from an env with another backend")
 
     def set_state(self, state: Snapshot) -> None:
+        """Go back to what `get_state` returned."""
         self._numbers[:] = state["episodes"]
         tasks = self.episodes["task"]
         self._restore_worlds(tasks, state["worlds"])
@@ -112,11 +116,12 @@ class Engine(ABC):
     def _restore_worlds(self, tasks: np.ndarray, saved: Any) -> None: ...
 
     @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Release whatever the engine holds."""
 
 
 class FastEngine(Engine):
-    """Plays the domain's compiled rules."""
+    """This engine plays the domain's compiled rules."""
 
     def __init__(self, domain: Domain, tasks: TaskSet, size: int, partial: bool = False) -> None:
         super().__init__(domain, tasks, size, partial)

@@ -17,7 +17,7 @@ from verbgym.envs.wrapping import callers, timed_out
 
 
 class TextEnv(TextEnvBase, gym.Env[Any, Any]):
-    """Takes the arguments of `TextEnvBase`.
+    """This is the text env that `gym.make` gives. It takes the arguments of `TextEnvBase`.
 
     Example:
         >>> env = gym.make("verbgym.envs:TextWorldCooking-D2-v0")
@@ -90,14 +90,15 @@ class TextEnv(TextEnvBase, gym.Env[Any, Any]):
         return obs, float(reward), outcome != PLAYING, False, info
 
     def decode(self, obs: Mapping[str, np.ndarray]) -> dict[str, Any]:
-        """The `instruction`, `triplets` and `actions` of an observation, as in `info`."""
+        """Return the `instruction`, `triplets` and `actions` of an observation as strings, as in `info`."""
         return self.decoder.decode(obs)
 
     def action_masks(self) -> np.ndarray:
+        """Return a Boolean array that says which action indices are available."""
         return self._engine.masks[0].astype(bool)
 
     def expert_action(self) -> int:
-        """The index of an action on the way to a win."""
+        """Return the index of an action on the way to a win."""
         return self._expert_action(0)
 
     def prose(self) -> str:
@@ -114,6 +115,7 @@ class TextEnv(TextEnvBase, gym.Env[Any, Any]):
         return [self.np_random]
 
     def render(self) -> Any:
+        """Return the world as text or as an RGB array, as `render_mode` says."""
         return self._frame(0)
 
     def close(self) -> None:

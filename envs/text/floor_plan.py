@@ -13,7 +13,7 @@ Cell = tuple[int, int]  # column, row
 
 
 class FloorPlan:
-    """Reads a graph by the `relations` that its domain declares."""
+    """A floor plan reads a graph as rooms and their contents, by the `relations` of its domain."""
 
     def __init__(self, triplets: Sequence[Triplet], agent: str, relations: Relations) -> None:
         self.agent, self.relations = agent, relations
@@ -51,10 +51,11 @@ class FloorPlan:
             self.holders[thing] = holder
 
     def things(self, holder: str) -> list[str]:
+        """List what lies directly in or on `holder`, without the agent."""
         return [thing for thing, _ in self.contents[holder] if thing != self.agent]
 
     def ways(self, room: str) -> Iterator[tuple[str, str, str | None]]:
-        """The bearing of each neighbouring room, that room, and the door between them if there is one."""
+        """Give the bearing of each neighbouring room, that room, and any door between them."""
         for bearing, beyond in self.exits[room].items():
             if beyond in self.rooms:
                 yield bearing, beyond, None
@@ -68,7 +69,7 @@ class FloorPlan:
             yield bearing.removesuffix("_of"), self.exits[room].get(bearing), bearing in self.unexplored[room]
 
     def cells(self) -> dict[str, Cell]:
-        """Rooms lie as their bearings say. Without bearings they fill a square."""
+        """Place the rooms on a grid as their bearings say. Without bearings they fill a square."""
         cells: dict[str, Cell] = {}
         side = ceil(sqrt(len(self.rooms)))
 

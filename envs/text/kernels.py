@@ -40,7 +40,7 @@ rule = register_jitable(_nrt=False, forceinline=True)
 
 @rule
 def find(world: World, name: int) -> int:
-    """The index of the record whose `name` is this symbol, or -1."""
+    """Return the index of the record whose `name` is this symbol, or -1."""
     for i in range(len(world)):
         if world[i]["name"] == name:
             return i
@@ -49,6 +49,7 @@ def find(world: World, name: int) -> int:
 
 @rule
 def write(rows: np.ndarray, n: int, first: int, second: int, third: int) -> int:
+    """Write three symbols into row `n`, and return the number of the next row."""
     row = np.uint64(n)  # spares Numba's test for a negative index
     rows[row, 0], rows[row, 1], rows[row, 2] = first, second, third
     return n + 1
@@ -56,6 +57,7 @@ def write(rows: np.ndarray, n: int, first: int, second: int, third: int) -> int:
 
 @rule
 def clear(rows: np.ndarray, start: int, stop: int) -> None:
+    """Fill the rows from `start` up to `stop` with padding."""
     for row in range(start, stop):
         for column in range(rows.shape[1]):
             rows[row, column] = 0
@@ -63,13 +65,14 @@ def clear(rows: np.ndarray, start: int, stop: int) -> None:
 
 @rule
 def resize_mask(mask: np.ndarray, old: int, new: int) -> None:
+    """Change a mask that has its first `old` entries set, so that it has the first `new`."""
     for row in range(min(old, new), max(old, new)):
         mask[row] = row < new
 
 
 @dataclass(frozen=True)
 class Rules:
-    """A domain's game, as three functions of one world."""
+    """The rules are a domain's game, as three functions of one world."""
 
     play: Callable[[World, np.ndarray], tuple[int, int]]
     """Run the available action spelt by a row of symbols. Return the points gained and the outcome."""
@@ -80,7 +83,7 @@ class Rules:
 
 
 def make_step(rules: Rules, source_hash: str = "") -> Callable[..., None]:
-    """The step of a batch of worlds. It runs compiled on our rules, and as it is on an upstream engine.
+    """Build the step of a batch of worlds. It is compiled for our rules, but not for an original engine.
 
     It turns a choice into SKIP if that world's observation still stands.
     """
@@ -128,6 +131,7 @@ def make_step(rules: Rules, source_hash: str = "") -> Callable[..., None]:
 
 @cache
 def compile_step(rules: Rules) -> Callable[..., None]:
+    """Compile the step for these rules. The cached code is used until their source changes."""
     modules = dict.fromkeys(inspect.getmodule(function) or function for function in vars(rules).values())
     source = "".join(map(inspect.getsource, modules))
     step = make_step(rules, hashlib.sha256(source.encode()).hexdigest())

@@ -24,6 +24,8 @@ FIXTURE, THING, NAMED, ACTIVE, SHUT = "#dcdcd5", "#d8e8f8", "#ffe08a", "#1a5fb4"
 
 
 class Chip(NamedTuple):
+    """A chip is one label in the picture, with its colours."""
+
     text: str
     fill: str | None = None
     ink: str = INK

@@ -5,7 +5,7 @@ from typing import Any, Protocol, runtime_checkable
 
 @runtime_checkable
 class TextEnvironment(Protocol):
-    """What `env.unwrapped` offers on a single or a vector env with text actions."""
+    """This is what `env.unwrapped` offers on a single or a vector env with text actions."""
 
     vocabulary: Any
 

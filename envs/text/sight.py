@@ -223,7 +223,7 @@ def _narrow_all(
 
 
 class Sight:
-    """What the agent has seen in each of an engine's episodes."""
+    """This keeps what the agent has seen in each of an engine's episodes."""
 
     def __init__(self, domain: Domain, tasks: TaskSet, size: int) -> None:
         roles = symbol_roles(tasks.vocabulary, domain.relations)

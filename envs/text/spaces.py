@@ -11,6 +11,8 @@ from verbgym.envs.wrapping import layers
 
 
 def observation_space(tasks: TaskSet, action_length: int) -> spaces.Dict:
+    """Return the space of the arrays that hold any state of these tasks."""
+
     def symbols(*shape: int) -> spaces.Box:
         return spaces.Box(0, len(tasks.vocabulary) - 1, shape, np.int16)
 
@@ -25,7 +27,10 @@ def observation_space(tasks: TaskSet, action_length: int) -> spaces.Dict:
 
 
 class AvailableActions(spaces.Discrete):
-    """The env keeps `available` current. The space holds no env, because agents pickle it."""
+    """This space samples only the first `available` actions, a count that the env keeps current.
+
+    It holds no env, because agents pickle it.
+    """
 
     def __init__(self, n: int, **kwargs: Any) -> None:
         super().__init__(n, **kwargs)
@@ -54,6 +59,8 @@ def unshare(env: Any, caller: Any) -> None:
 
 
 class BatchedAvailableActions(spaces.MultiDiscrete):
+    """This is `AvailableActions` for a vector env, with a count for each env."""
+
     def __init__(self, nvec: Any, **kwargs: Any) -> None:
         super().__init__(nvec, **kwargs)
         self.available = self.nvec

@@ -9,7 +9,7 @@ from gymnasium.vector.utils import iterate
 
 
 class SyncTextEnvs(SyncVectorEnv):
-    """Offers what the native vector env does: the symbols, the expert, and a task for each env at reset."""
+    """This sync vector env offers the symbols, the expert and the choice of tasks, as the native one does."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

@@ -15,6 +15,8 @@ from verbgym.envs.text.vocabulary import Vocabulary
 
 @dataclass(frozen=True)
 class Task:
+    """A task is the first state of an episode, with its instruction and the points for a win."""
+
     start: np.ndarray
     """(entities,) records of the domain's dtype: the world on the first step. An all-zero record pads."""
     instruction: Sequence[str]
@@ -38,7 +40,10 @@ def content_key(*parts: Any) -> str:
 
 @dataclass(frozen=True, eq=False)
 class TaskSet:
-    """One split. It never changes, so envs share it. Shapes and vocabulary cover the sibling splits too."""
+    """A task set is one split. It never changes, so envs share it.
+
+    Its shapes and vocabulary cover the sibling splits too.
+    """
 
     tasks: Sequence[Task]
     vocabulary: Vocabulary
@@ -54,7 +59,7 @@ class TaskSet:
 
     @cached_property
     def fingerprint(self) -> int:
-        """Tells these tasks from others, so that a snapshot is never restored into the wrong game."""
+        """Return a digest of these tasks, so that a snapshot is never restored into the wrong game."""
         fields = [self.starts[name] for name in self.starts.dtype.names or ()]  # not the bytes between them
         arrays = b"".join(array.tobytes() for array in [*fields, self.instructions])
         return zlib.crc32(arrays + repr(self.vocabulary).encode())

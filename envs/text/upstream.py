@@ -12,7 +12,7 @@ from verbgym.envs.text.tasks import TaskSet
 
 
 class UpstreamEngine(Engine):
-    """Holds a `Player` for each slot. A snapshot is the commands so far, which restoring plays again."""
+    """This engine has a `Player` for each slot. It restores a snapshot by playing its commands again."""
 
     def __init__(self, domain: Domain, tasks: TaskSet, size: int, partial: bool = False) -> None:
         super().__init__(domain, tasks, size, partial)

@@ -31,7 +31,9 @@ def _with_masks(info: dict[str, Any], present: np.ndarray) -> dict[str, Any]:
 
 
 class TextVectorEnv(TextEnvBase, VectorEnv):
-    """Plays the same episodes as a `SyncVectorEnv` of single envs with the same seed. `info` is numeric.
+    """This is the native vector env that `gym.make_vec` gives.
+
+    It plays the same episodes as a `SyncVectorEnv` with the same seed, but its `info` has no strings.
 
     Besides `num_envs`, `max_episode_steps` and `autoreset_mode`, it takes the arguments of `TextEnvBase`.
 
@@ -175,16 +177,17 @@ class TextVectorEnv(TextEnvBase, VectorEnv):
         return _with_masks(info, present)
 
     def decode(self, obs: Mapping[str, np.ndarray]) -> Any:
-        """The strings of one observation, or a list of them for a batch."""
+        """Return the strings of one observation, or a list of them for a batch."""
         if np.ndim(obs["instruction"]) == 1:
             return self.decoder.decode(obs)
         return [self.decode(dict(zip(obs, rows, strict=True))) for rows in zip(*obs.values(), strict=True)]
 
     def action_masks(self) -> np.ndarray:
+        """Return a Boolean array that says, for each env, which action indices are available."""
         return self._engine.masks.astype(bool)
 
     def expert_action(self) -> np.ndarray:
-        """For each env, the index of an action on the way to a win."""
+        """Return, for each env, the index of an action on the way to a win."""
         return np.array([self._expert_action(slot) for slot in range(self.num_envs)])
 
     def load_part(self, part: Snapshot, obs: Any, info: dict[str, Any]) -> Seen:
@@ -196,6 +199,7 @@ class TextVectorEnv(TextEnvBase, VectorEnv):
         return self._rngs
 
     def render(self) -> Any:
+        """Return each env's world as text or as an RGB array, as `render_mode` says."""
         return None if self.render_mode is None else tuple(map(self._frame, range(self.num_envs)))
 
     def close_extras(self, **kwargs: Any) -> None:

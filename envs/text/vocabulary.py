@@ -28,14 +28,14 @@ _QUOTES = "\"'*_`"
 
 
 class SharedTuple(tuple):
-    """A tuple of strings that a deep copy shares. Stable-Baselines3 deep-copies `info` on each step."""
+    """A deep copy shares this tuple of strings, since Stable-Baselines3 deep-copies `info` on each step."""
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """The shape that it has as an array. Minari's `DataCollector` asks for it."""
+        """Return the shape that it has as an array. Minari's `DataCollector` asks for it."""
         return np.shape(tuple(self))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
@@ -49,7 +49,7 @@ class SharedTuple(tuple):
 
 
 class Vocabulary(SharedTuple):
-    """The string of each symbol id: the padding, the agent's name, then all the others."""
+    """A vocabulary lists the string of each symbol id: the padding, the agent's name, then all others."""
 
     relations: tuple[str, ...]
     """The symbols that can be the relation of a triplet."""
@@ -65,6 +65,7 @@ class Vocabulary(SharedTuple):
 
     @cached_property
     def ids(self) -> dict[str, int]:
+        """Return the id of each symbol."""
         return {symbol: i for i, symbol in enumerate(self)}
 
     def join(self, symbols: Iterable[int]) -> str:

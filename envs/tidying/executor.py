@@ -39,6 +39,8 @@ def _start(upstream: Any, rearrangement: Rearrangement) -> Player:
 
 
 class ExecutorPlayer:
+    """This player runs one episode on VirtualHome's graph executor."""
+
     prose = ""
 
     def __init__(self, upstream: Any, rearrangement: Rearrangement) -> None:
@@ -96,6 +98,7 @@ class ExecutorPlayer:
         return verb, *next(pair for pair in cuts if self._ids.keys() >= {*pair})
 
     def execute(self, command: str) -> None:
+        """Apply a command to the executor's graph, without scoring it."""
         script = self._script(self._parse(command))
         # The first walk leaves held items in the room that the character came from.
         for _ in range(2 if command.startswith("walktowards") else 1):

@@ -8,7 +8,7 @@ from verbgym.envs.tidying.rules import HANDS
 
 
 def expert(rearrangement: Rearrangement, triplets: Sequence[Triplet], actions: Sequence[str]) -> str:
-    """Where there is nothing left to win, the answer is any available command."""
+    """Return a command on the way to a win, or any available one if there is nothing left to win."""
     return next((command for command in _wishes(rearrangement, triplets) if command in actions), actions[0])
 
 

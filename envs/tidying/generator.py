@@ -60,7 +60,10 @@ _Piece = tuple[str, list[str]]
 
 
 def generate_apartment(seed: int, scale: int = 1) -> dict[str, Any]:
-    """A graph that `json.dump` saves for `scenes=`. It has `scale` times the usual rooms and contents."""
+    """Generate a scene graph with `scale` times the usual rooms and contents.
+
+    Save it with `json.dump` to use it as `scenes=`.
+    """
     if scale < 1:
         raise InputError(f"scale must be at least 1, not {scale}")
     rng = StableRandom(f"apartment {seed}")

@@ -19,7 +19,7 @@ _Offer = tuple[Scene, tuple[Goal, ...]]
 
 @dataclass(frozen=True)
 class Rearrangement:
-    """The source of a task: where which items of a scene must go."""
+    """A rearrangement is the source of a task, and says where which items of a scene must go."""
 
     scene: Scene
     goals: tuple[Goal, ...]
@@ -29,7 +29,10 @@ class Rearrangement:
 
 
 def deal_goals(scenes: Sequence[Scene], goals_each: int, train_tasks: int) -> dict[str, list[Rearrangement]]:
-    """`unseen` gets the last two sevenths of the scenes. A split that runs out of goals repeats its own."""
+    """Deal the scenes' goals to the splits, and give the last two sevenths of the scenes to `unseen`.
+
+    A split that runs out of goals repeats its own.
+    """
     decks = _decks(scenes, goals_each)
     seen = count_seen(scenes)
     taken: set[Goal] = set()

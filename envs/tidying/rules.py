@@ -44,11 +44,13 @@ THING = np.dtype(
 
 @rule
 def write_close(rows: np.ndarray, n: int, first: int, second: int) -> int:
+    """Write that two things are close, in both directions, and return the number of the next row."""
     return write(rows, write(rows, n, first, second, CLOSE), second, first, CLOSE)
 
 
 @rule
 def list_triplets(world: World, rows: np.ndarray) -> int:
+    """Write the facts of the world into `rows`, and return their number."""
     character = world[CHARACTER]["name"]
     n = 0
     for i in range(len(world)):
@@ -77,6 +79,7 @@ def list_triplets(world: World, rows: np.ndarray) -> int:
 
 @rule
 def offer_items(world: World, rows: np.ndarray, n: int, verb: int, place: int, furniture: int) -> int:
+    """Write a command for each item at `place`, and return the number of the next row."""
     for i in range(len(world)):
         if world[i]["place"] == place and world[i]["traits"] & ITEM:
             n = write(rows, n, verb, world[i]["name"], furniture)
@@ -85,6 +88,7 @@ def offer_items(world: World, rows: np.ndarray, n: int, verb: int, place: int, f
 
 @rule
 def list_actions(world: World, rows: np.ndarray) -> int:
+    """Write the available commands into `rows` in sorted order, and return their number."""
     place, held = world[CHARACTER]["place"], world[CHARACTER]["held"]
     n = 0
     if place != NOWHERE:
@@ -112,6 +116,7 @@ def list_actions(world: World, rows: np.ndarray) -> int:
 
 @rule
 def walk(world: World, to: int) -> None:
+    """Move the character and what it holds to a room, a piece of furniture or an item."""
     traits, room = world[to]["traits"], world[to]["room"]
     place = NOWHERE if traits & ROOM else world[to]["place"] if traits & ITEM else to
     for i in range(len(world)):
@@ -131,6 +136,7 @@ def walk(world: World, to: int) -> None:
 
 @rule
 def pay_once(item: np.void, part: int, points: int, earned: bool) -> int:
+    """Return `points` if this part of the item's goal is earned for the first time, and else 0."""
     if not earned or item["traits"] & part:
         return 0
     item["traits"] |= part
@@ -139,6 +145,7 @@ def pay_once(item: np.void, part: int, points: int, earned: bool) -> int:
 
 @rule
 def judge(world: World) -> tuple[int, int]:
+    """Return the points that the goals have newly earned, and whether the task is won."""
     gain, outcome = 0, WON
     for i in range(len(world)):
         item = world[i]
@@ -166,6 +173,7 @@ def judge_try(world: World, item: np.void) -> tuple[int, int]:
 
 @rule
 def play(world: World, action: np.ndarray) -> tuple[int, int]:
+    """Run one available command, and return the points gained and the outcome."""
     verb, i = action[0], find(world, action[1])
     character, thing = world[CHARACTER], world[i]
     if verb == WALK:

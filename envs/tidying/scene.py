@@ -35,7 +35,7 @@ Edge = tuple[int, str, int]
 
 @dataclass(frozen=True)
 class Scene:
-    """Everything is named `class-id`."""
+    """A scene is what the tasks use of an apartment. Everything in it is named `class-id`."""
 
     origin: str
     """What an error calls the scene."""
@@ -49,6 +49,7 @@ class Scene:
     facing: tuple[tuple[str, str], ...]
 
     def having(self, *roles: str) -> list[str]:
+        """List the things that have any of these roles."""
         return [name for name, role in self.roles.items() if role in roles]
 
 

@@ -26,7 +26,7 @@ _SUBCATEGORY, _SHARED_TARGET, _REST = 0.35, 0.25, 0.1  # the shares of tasks tha
 
 @dataclass(frozen=True)
 class Kind:
-    """A kind of things, with those of its items that belong to one split."""
+    """A kind of things has those of its items that belong to one split."""
 
     labels: Sequence[str]
     items: Sequence[str]

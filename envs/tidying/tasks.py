@@ -73,7 +73,7 @@ def _instruction(rearrangement: Rearrangement) -> list[str]:
 
 
 def most_triplets(scene: Scene) -> int:
-    """The most that any state has, however long the episode.
+    """Return the most triplets that any state has, however long the episode.
 
     An item has four triplets whether it is held (room, `holds`, `close` both ways) or not (room, parent,
     `close` both ways). Only the character's furniture and the items there add to that: two each, for being
@@ -90,7 +90,9 @@ def most_triplets(scene: Scene) -> int:
 
 
 def most_actions(scene: Scene) -> int:
-    """With free hands, at an open container that has every item: each walk, each grab, and `close`.
+    """Return the most commands that any state offers.
+
+    That is with free hands at an open container that has every item: each walk, each grab, and `close`.
 
     Taking an item in hand trades its walk and its grab for one put.
     """
