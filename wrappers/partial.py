@@ -14,7 +14,7 @@ from verbgym.wrappers.filters import ActionFilter, Info
 class PartialObservation(ActionFilter):
     """This wrapper shows only the facts about things that the agent has seen in this episode.
 
-    It sees its room, the room's doors, and all in the room that is not in a closed container. Nothing
+    The agent sees its room, its doors, and all in the room that is not in a closed container. Nothing
     changes out of its sight, so the present facts about a thing are also those that it last saw.
 
     Args:

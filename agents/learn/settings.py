@@ -23,7 +23,7 @@ class FitSettings(Group):
     glove: str | None = None
     """A GloVe text file, for `words`."""
     state: bool = False
-    """Also read the state: a text env's graph, or else a VAE's latents of five frames."""
+    """Also read the state, which is a text env's graph or else a VAE's latents of five frames."""
     updates: Count | None = None
     """How many updates to make. The default is 1,500 on annotations, 600 on clips and 300 on a text env."""
     learning_rate: NonNegative = 3e-3
