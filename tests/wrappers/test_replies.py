@@ -40,6 +40,8 @@ CHOOSING = replies(r"""
     Don't eat the carrot; @
     The carrot is not here.⏎⏎@
     I need food. @.
+    Carrots are kept cold.⏎⏎@
+    To cook the carrot I need to find it.⏎`@`
     @⏎⏎This should bring me closer to the goal.
     think: it would be a mistake to eat the carrot now.⏎@
     > think: I could eat carrot⏎> @
@@ -92,6 +94,8 @@ CHOOSING = replies(r"""
     Final Answer: @.
     Next action: @
     Command: @
+    Next step: @
+    Action: @⏎Next step: eat carrot
     Step 2: Action: @
     Action: I will @.
     Response: Sure! I will @.
@@ -170,6 +174,10 @@ ONLY_NAMING = replies(r"""
     What would end the game? @.
     I must never do one thing. @.
     Roast the potato. @.
+    Roast the potato in butter.⏎@.
+    Blunders.⏎@
+    Steer well clear of this.⏎@
+    One move loses at once.⏎@
     The recipe says to @.
     The note says "Be bold. I will @." and nothing else.
     You told me: I will @.

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 Problem = Literal["no command", "unavailable", "ambiguous"]
@@ -49,6 +50,7 @@ def retracts(text: str) -> bool:
     return _RETRACTION.match(text[:200]) is not None
 
 
+@lru_cache(maxsize=4096)
 def words_of(text: str) -> tuple[str, ...]:
     """Return the words that tell commands apart."""
     return tuple(word for word in _WORD.findall(text.lower()) if word not in _ARTICLES)

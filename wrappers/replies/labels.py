@@ -11,7 +11,8 @@ from verbgym.wrappers.replies.sentences import THOUGHT, unlabelled_choice
 
 _LABEL = (
     r"(?:(?:my|the|final|next|chosen|selected|best|current)[ _-]?){0,3}"
-    r"(?:action[ _]?input|action|act|command|cmd|move|answer|choice|decision|response|reply|output)"
+    r"(?:action[ _]?input|action|act|command|cmd|move|answer|choice|decision|response|reply|output"
+    r"|next[ _-]?step)"
     r"(?:[ _]?(?:#?\d+|\(?step \d+\)?|taken|chosen|to take))?"
 )
 _KEY = re.compile(_LABEL)

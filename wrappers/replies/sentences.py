@@ -56,6 +56,7 @@ _EXPLANATION = re.compile(
 _SECOND_THOUGHT = re.compile(r"\?|\b(?:instead|rather|better|first|before)\b")
 _DENIAL = re.compile(r"(?:\bno need to|\bnot|n't)(?: \w+){2}")
 _POINTS_AHEAD = re.compile(r"\b(?:following|follows|below|next|this|these|one thing|what|here is|here's)\b")
+_FEWEST_WORDS_OF_A_REASON = 4  # a shorter line may be a heading
 
 
 class _Sentence(NamedTuple):
@@ -155,6 +156,9 @@ def _is_free_standing(sentence: _Sentence, before: _Sentence | None, commands: C
         return True
     if _after_announcement(sentence.text):
         return (context.endswith((".", "!", ";", "?")) or not is_doubtful) and not _SUPPOSING.match(context)
+    is_bare_line = sentence.begins_line and not sentence.text.rstrip(DECORATION).endswith((".", "!", ";"))
+    if is_bare_line and context.endswith(".") and len(words_of(context)) >= _FEWEST_WORDS_OF_A_REASON:
+        return not (is_doubtful or _POINTS_AHEAD.search(context)) or bool(_CONTEXT.match(context))
     if not (context.endswith((".", "!", ";")) and _CONTEXT.match(context)):
         return False
     return sentence.begins_line or not is_doubtful or context.startswith(("do not ", "don't "))
