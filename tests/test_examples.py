@@ -140,3 +140,45 @@ def test_offline_data(run, tmp_path, monkeypatch):
     out, _ = run("offline_data.py", "--episodes", 2)
     assert out.startswith("2 episodes")
     assert out.endswith("eat meal: 1\n")
+
+
+@pytest.mark.slow
+def test_llm_finetune(run, tiny_chat_model, tmp_path):
+    from safetensors.torch import load_file
+
+    out, _ = run(
+        "llm_finetune.py", "--model", tiny_chat_model, "--updates", 2, "--episodes", 2, "--max-steps", 2
+    )
+    assert re.findall(r"(\w+): \d\.\d\d of 4 points on test", out) == ["random", "before", "after"]
+    tuned = tmp_path / "runs" / "llm-finetune" / "model"
+    before, after = (load_file(folder / "model.safetensors") for folder in (tiny_chat_model, tuned))
+    assert {name.split(".")[2] for name in before if not before[name].equal(after[name])} == {"1"}
+
+
+@pytest.mark.slow
+def test_llm_grpo(run, tiny_chat_model):
+    pytest.importorskip("trl")
+    _, names = run(
+        "llm_grpo.py", "--model", tiny_chat_model, "--warm-up", 150, "--warm-up-rate", 0.02, "--steps", 2
+    )
+    steps = names["trainer"].state.log_history[:-1]
+    assert len(steps) == 2 and any(
+        step["tools/call_frequency"] > step["tools/failure_frequency"] for step in steps
+    )
+
+
+@pytest.mark.slow
+def test_torchrl_ppo(run):
+    pytest.importorskip("torchrl")
+    out, names = run("torchrl_ppo.py", "--steps", 512)
+    assert len(re.findall(r"\d\.\d\d of 4 points", out)) == 2
+    assert names["rollout"]["action_mask"].gather(-1, names["rollout"]["action"][..., None]).all()
+
+
+@pytest.mark.slow
+def test_tianshou_dqn(run):
+    pytest.importorskip("tianshou")
+    out, names = run("tianshou_dqn.py", "--steps", 512)
+    assert len(re.findall(r"\d\.\d\d of 4 points", out)) == 2
+    steps, _ = names["buffer"].sample(0)
+    assert len(steps) == 512 and not steps.info.invalid_action.any()
