@@ -33,6 +33,8 @@ class Group:
 
     def __post_init__(self) -> None:
         for name, kind in self._plain_types().items():
+            if getattr(self, name) is getattr(type(self), name, ...):  # a user's default may be loosely typed
+                continue
             try:
                 with suppress(TypeError):  # a type of the user's that msgspec cannot check
                     convert(getattr(self, name), kind, dec_hook=lambda kind, value: kind(value))
@@ -99,3 +101,22 @@ class NetworkSettings(Group):
     """Linking network: the share of nodes whose name is hidden in an update. At 1 it is always hidden."""
     mention_dropout: Share = 1.0
     """The same, for the nodes that the instruction mentions."""
+    routes: bool = False
+    """Linking network: each exit of the agent's room tells what lies beyond it, however far away."""
+    word_vectors: Literal["learned", "lm", "random"] = "learned"
+    """Linking network: `lm` adds soft links from a frozen language model, which acting then needs too.
+    `random` is their control: frozen vectors of the same shape that know nothing."""
+    word_lm: str = "sentence-transformers/all-mpnet-base-v2"
+    """The Hugging Face model that gives those vectors, by name or folder."""
+
+
+@dataclass(frozen=True)
+class BonusSettings(Group):
+    """Extra rewards in training on a text env. Every score leaves them out."""
+
+    discovery_bonus: NonNegative = 0.0
+    """The reward for a step that brings new names into view, as entering a new room does."""
+    keeping_bonus: NonNegative = 0.0
+    """The cost of letting go of a thing that the agent was paid for getting. Getting it back refunds that."""
+    losing_penalty: NonNegative = 0.0
+    """The cost of ending an episode without winning it. Reaching the step limit costs nothing."""

@@ -19,7 +19,7 @@ Visitor = Callable[[str, Any, Suffixes], Any]
 """From an argument's name, its path or list of paths, and the suffixes of its files, to its new value."""
 
 MODELS: dict[str, Suffixes] = {
-    "lm": (".json", ".safetensors", ".txt", ".model"),
+    **dict.fromkeys(["lm", "word_lm"], (".json", ".safetensors", ".txt", ".model")),
     "learn": (".json", ".safetensors"),
     "base": ("checkpoint.safetensors",),
 }

@@ -11,6 +11,7 @@ from verbgym.envs.errors import InputError, require_extra
 from verbgym.envs.sharing import shared
 from verbgym.wrappers.language_scale import carry_threshold
 from verbgym.wrappers.model_files import model_folder, model_revision
+from verbgym.wrappers.vector_store import stored_vectors
 
 require_extra("agents", "torch", "transformers")
 
@@ -22,6 +23,8 @@ from torch.overrides import TorchFunctionMode  # noqa: E402
 
 DISTILBERT = "distilbert/distilbert-base-uncased"
 _CHUNK_TOKENS = 512
+_FEWEST_TOKENS = 16
+"""A smaller pass rounds otherwise, and a text's vector would then depend on the texts beside it."""
 _UNUSED_PARTS = ("pooler.", "decoder.")
 
 
@@ -73,6 +76,12 @@ class LanguageModel:
         """Return the mean of each text's last hidden states, as (texts, width)."""
         return torch.stack([states.mean(dim=0) for states in self.token_states(texts)])
 
+    def cached_vectors(self, texts: Sequence[str]) -> Tensor:
+        """Return `vectors`. On a CPU, those of a model from the hub are kept in the user's cache folder."""
+        if self.revision is None or self.device.type != "cpu":
+            return self.vectors(texts)
+        return torch.from_numpy(stored_vectors(self.revision, texts, lambda new: self.vectors(new).numpy()))
+
     def cutoff(self, threshold: float, vocabulary: Collection[str]) -> float:
         """Return this model's own cosine for a truncation threshold λ, which is on DistilBERT's scale.
 
@@ -88,7 +97,7 @@ class LanguageModel:
 
     def unit_vectors(self, texts: Sequence[str]) -> np.ndarray:
         """Return `vectors` on the host, scaled to length 1, so that their products are cosines."""
-        vectors = self.vectors(texts).cpu().numpy()
+        vectors = self.cached_vectors(texts).cpu().numpy()
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
     @torch.no_grad()
@@ -106,6 +115,7 @@ class LanguageModel:
                 )
             chunk = [i for i in waiting[: _CHUNK_TOKENS // longest + 1] if 2 * len(tokens[i]) > longest]
             del waiting[: len(chunk)]
+            chunk *= -(-_FEWEST_TOKENS // (len(chunk) * longest))
             ids = pad_sequence([tokens[i] for i in chunk], batch_first=True, padding_value=-1).to(self.device)
             with mixed_precision(self.device), _OneDnnLinear():
                 output = self.model(input_ids=ids.clamp(min=0), attention_mask=ids >= 0).last_hidden_state

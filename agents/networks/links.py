@@ -9,6 +9,7 @@ from verbgym.agents.batch import Batch
 from verbgym.envs.errors import InputError
 from verbgym.envs.jit import kernel
 from verbgym.envs.text.kernels import rule
+from verbgym.envs.text.sight import UNEXPLORED
 from verbgym.envs.text.vocabulary import AGENT, FULL_STOP, PAD, STATE_RELATION, Vocabulary
 
 CONTEXT = (-2, -1, 1, 2)
@@ -38,6 +39,7 @@ class Lexicon(NamedTuple):
     named: np.ndarray  # (symbols,): the relation that a word names, as `north` names `north_of`
     state_relation: int
     full_stop: int
+    unexplored: int
 
 
 class Links(NamedTuple):
@@ -50,6 +52,7 @@ class Links(NamedTuple):
     action_words: np.ndarray  # (word, action)
     arguments: np.ndarray  # (node × ARGUMENTS + which argument, action)
     owners: np.ndarray  # (observation, action)
+    symbols: np.ndarray  # (node,): its entity
     sizes: tuple[int, int, int]  # how many nodes, observations and actions there are
 
 
@@ -66,9 +69,14 @@ class _Work(NamedTuple):
     mentioned: np.ndarray  # (symbols,): whether the instruction has it
 
 
-def read_vocabulary(vocabulary: Vocabulary) -> tuple[Lexicon, list[str], list[str]]:
-    """The lexicon, its words, and its kinds of edge. Numbers are left out of names: ids mean nothing."""
+def read_vocabulary(vocabulary: Vocabulary, only_fixed: bool = False) -> tuple[Lexicon, list[str], list[str]]:
+    """The lexicon, its words, and its kinds of edge. Numbers are left out of names: ids mean nothing.
+
+    With `only_fixed`, only the symbols of the domain's rules have words.
+    """
     spelt = [re.findall(r"[^\W\d_]+", symbol.lower()) or [symbol] for symbol in vocabulary]
+    for symbol in range(vocabulary.fixed_count, len(vocabulary)) if only_fixed else ():
+        spelt[symbol] = spelt[symbol] if vocabulary[symbol] == UNEXPLORED else []
     spelt += [[mark] for mark in MARKS]
     numbers = {word: i for i, word in enumerate(sorted({word for words in spelt for word in words}))}
     table = np.full((len(spelt), max(map(len, spelt))), NONE)
@@ -84,7 +92,7 @@ def read_vocabulary(vocabulary: Vocabulary) -> tuple[Lexicon, list[str], list[st
             named[vocabulary.ids[first]] = symbol
         # Relations that differ only in the word that names them are one kind, so no map can be memorised.
         kinds[symbol] = kind_numbers.setdefault(joint + rest if is_named else relation, len(kind_numbers))
-    special = (vocabulary.ids.get(symbol, NONE) for symbol in (STATE_RELATION, FULL_STOP))
+    special = (vocabulary.ids.get(symbol, NONE) for symbol in (STATE_RELATION, FULL_STOP, UNEXPLORED))
     return Lexicon(table, kinds, named, *special), list(numbers), list(kind_numbers)
 
 
@@ -99,19 +107,21 @@ def find_links(batch: Batch, lexicon: Lexicon, draws: np.ndarray, dropouts: tupl
     triplets, mentions, actions = len(batch.triplets), batch.instructions.size, batch.actions.size
     most_words = lexicon.words.shape[1]
     room = Links(
-        node_words=np.empty(((4 * triplets + len(CONTEXT) * mentions) * most_words, 2), np.int32),
+        node_words=np.empty(((5 * triplets + len(CONTEXT) * mentions) * most_words, 2), np.int32),
         edges=np.empty((2 * (triplets + mentions), 3), np.int32),
         members=np.zeros((2 * triplets, 3), np.int32),
         agents=np.empty((len(batch), 2), np.int32),
         action_words=np.empty((actions * (most_words + 2), 2), np.int32),
         arguments=np.empty((actions, 2), np.int32),
         owners=np.empty((len(batch.actions), 2), np.int32),
+        symbols=np.empty(2 * triplets, np.int32),
         sizes=(0, 0, 0),
     )
     arrays = batch.instructions, batch.triplets, batch.triplet_counts, batch.actions, batch.action_counts
     counts = _link_batch(*arrays, draws, *dropouts, *lexicon, *room)
     found = [room[field][:count] for field, count in enumerate(counts)]
-    return Links._make([*found, (len(found[MEMBERS]), len(batch), len(batch.actions))])
+    nodes = len(found[MEMBERS])
+    return Links._make([*found, room.symbols[:nodes], (nodes, len(batch), len(batch.actions))])
 
 
 @rule
@@ -142,17 +152,30 @@ def _link_graph(work: _Work, i: int, graph: np.ndarray, draws: np.ndarray, dropo
     nodes, links = work.nodes, work.links
     for triplet in graph:
         is_state = triplet[2] == work.lexicon.state_relation
-        for symbol in triplet[: 1 if is_state else 2]:
+        is_exit = triplet[0] == work.lexicon.unexplored
+        for symbol in triplet[int(is_exit) : 1 if is_state else 2]:
             if nodes[symbol] == NONE:
                 nodes[symbol] = node = _add(work, links.members, MEMBERS, work.counts[MEMBERS], i)
+                links.symbols[node] = symbol
                 if symbol == AGENT:
                     _add(work, links.agents, AGENTS, node, i)
                 if symbol == AGENT or draws[node] >= dropouts[work.mentioned[symbol]]:
                     _add_words(work, links.node_words, NODE_WORDS, symbol, NAME, node)
         if is_state:
             _add_words(work, links.node_words, NODE_WORDS, triplet[1], STATE, nodes[triplet[0]])
-        else:
+        elif not is_exit:
             _add_edge(work, nodes[triplet[0]], nodes[triplet[1]], work.lexicon.kinds[triplet[2]])
+
+
+@rule
+def _mark_exits(work: _Work, graph: np.ndarray) -> None:
+    """Make `unexplored` a state of a room and of any door in the way. As a node, it would join far rooms."""
+    for way in graph:
+        if way[0] == work.lexicon.unexplored:
+            for other in graph:
+                if other[1] == way[1] and other[2] == way[2]:
+                    node = work.nodes[way[1] if other[0] == way[0] else other[0]]
+                    _add_words(work, work.links.node_words, NODE_WORDS, way[0], STATE, node)
 
 
 @rule
@@ -231,7 +254,7 @@ def _link_action(work: _Work, a: int, action: np.ndarray, text: np.ndarray, grap
         entity, role = symbol, VERB + min(k, 1)
         if work.lexicon.named[symbol] != NONE and which == 0:
             entity = _far_end(graph, work.lexicon.named[symbol])
-            _add_words(work, words, ACTION_WORDS, RELATION, role, a)
+            _add_words(work, words, ACTION_WORDS, entity if entity == work.lexicon.unexplored else RELATION, role, a)
         elif symbol != PAD and work.nodes[symbol] == NONE:
             _add_words(work, words, ACTION_WORDS, symbol, role, a)
         if work.nodes[entity] != NONE:
@@ -258,7 +281,7 @@ def _link_batch(
     *fields: Any,
 ) -> np.ndarray:
     """`fields` are those of `Lexicon` and `Links`, apart: Numba is slow to take in a named tuple."""
-    lexicon, links = Lexicon(*fields[:5]), Links(*fields[5:])
+    lexicon, links = Lexicon(*fields[:6]), Links(*fields[6:])
     symbols = len(lexicon.kinds)
     counts, nodes = np.zeros(OWNERS + 1, np.int64), np.full(symbols, NONE)
     work = _Work(lexicon, links, counts, nodes, np.zeros(symbols, np.int8))
@@ -269,6 +292,8 @@ def _link_batch(
             work.mentioned[symbol] = True
         _link_graph(work, i, graph, draws, (dropout, mention_dropout))
         _link_instruction(work, text, graph)
+        if lexicon.unexplored != NONE:
+            _mark_exits(work, graph)
         for k in range(a, a + action_counts[i]):
             _add(work, links.owners, OWNERS, i, k)
             _link_action(work, k, actions[k], text, graph)

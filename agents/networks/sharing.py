@@ -31,6 +31,7 @@ def merge_alike(links: Links, rounds: int) -> tuple[Links, np.ndarray]:
         _distinct_edges(*_sort_by_target(links.members, size), colours, observations),
         np.stack([colours[links.agents[:, 0]], links.agents[:, 1]], axis=1),
         *(_into_kept(pairs, rows, first) for pairs in lists),
+        links.symbols[kept],
         (len(kept), size, len(first)),
     )  # type: ignore[call-arg]
     return merged, rows.astype(np.int64)

@@ -9,6 +9,8 @@ import numpy as np
 
 from verbgym.agents.batch import Batch, State
 from verbgym.agents.collector import Collector
+from verbgym.agents.bonuses import Bonuses
+from verbgym.agents.settings import BonusSettings
 from verbgym.agents.offpolicy.receipts import Receipts
 from verbgym.agents.policy import env_indices
 from verbgym.agents.protocol import Tree
@@ -56,15 +58,17 @@ def unpack_states(tree: Tree) -> list[State]:
 class Rollout:
     """Turns the steps of a collector into episodes."""
 
-    def __init__(self, envs: Any, seed: int, receipts: Receipts | None = None) -> None:
+    def __init__(self, envs: Any, seed: int, receipts: Receipts | None = None, bonuses: BonusSettings | None = None) -> None:
         self.collector, self.receipts = Collector(envs, seed, resumable=True), receipts
+        self.bonuses = Bonuses(bonuses or BonusSettings(), envs)
         self.running = [Episode() for _ in range(envs.num_envs)]
         self._observe()
 
     def step(self, actions: np.ndarray, random: np.ndarray) -> tuple[int, list[Episode]]:
         """Return how many envs took a step rather than reset, and the episodes that ended."""
         step = self.collector.step(env_indices(self.collector.obs, actions))
-        moves = zip(self.running, actions.tolist(), random.tolist(), step.rewards.tolist(), strict=True)
+        rewards = self.bonuses.rewards(step)
+        moves = zip(self.running, actions.tolist(), random.tolist(), rewards.tolist(), strict=True)
         for episode, action, at_random, reward in compress(moves, step.moved.tolist()):
             episode.actions.append(action)
             episode.random.append(at_random)
@@ -91,10 +95,11 @@ class Rollout:
 
     def state_dict(self) -> Tree:
         running = [episode.to_tree() for episode in self.running]
-        return {"collector": self.collector.state_dict(), "running": running}
+        return {"collector": self.collector.state_dict(), "running": running, **self.bonuses.state_dict()}
 
     def load_state_dict(self, state: Tree) -> None:
         running = [Episode.from_tree(tree) for tree in state["running"]]
+        self.bonuses.load_state_dict(state)
         if "collector" in state:
             self.collector.load_state_dict(state["collector"])
         else:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from verbgym.agents.prior.settings import AdaptationSettings, LmSettings, PriorSettings, TruncationSettings
 from verbgym.agents.settings import (
+    BonusSettings,
     Count,
     Group,
     Meta,
@@ -101,6 +102,7 @@ class GataSettings(Settings):
     """The settings of `gata`, which every off-policy agent has."""
 
     architecture: NetworkSettings = NetworkSettings()
+    bonuses: BonusSettings = BonusSettings()
     exploration: ExplorationSettings = ExplorationSettings()
     replay: ReplaySettings = ReplaySettings()
     critic: CriticSettings = CriticSettings()

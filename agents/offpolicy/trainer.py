@@ -68,9 +68,8 @@ class QTrainer:
         self.replay = Replay(self.settings.replay)
         self.receipts = Receipts(agent.vocabulary) if self.settings.exploration.receipts else None
         # Env i takes the seed plus i, so runs with neighbouring seeds would share most of their tasks.
-        self.rollout = Rollout(
-            make_envs(self.settings.exploration.envs), int(self.rng.integers(2**31)), self.receipts
-        )
+        envs, seed = make_envs(self.settings.exploration.envs), int(self.rng.integers(2**31))
+        self.rollout = Rollout(envs, seed, self.receipts, self.settings.bonuses)
         self.counts = {"ticks": 0, "updates": 0, "copies": 0}
         """How many steps of the vector env, updates and copies to the target there were since the warm-up."""
         self.parts: dict[str, Any] = {

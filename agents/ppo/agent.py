@@ -9,7 +9,6 @@ from verbgym.agents.ppo.settings import PpoSettings
 from verbgym.agents.ppo.text import TextPolicy
 from verbgym.agents.ppo.trainer import PpoTrainer
 from verbgym.agents.protocol import MakeEnvs, TextEnvironment
-from verbgym.agents.settings import NetworkSettings
 from verbgym.envs.errors import InputError
 
 
@@ -23,15 +22,16 @@ class Ppo(TorchAgent):
         with seeded(self.rng.spawn(1)[0]):
             if isinstance(self.env.unwrapped, TextEnvironment):
                 return TextPolicy(self.settings.architecture, self.vocabulary, self.device)
-            if self.settings.architecture != NetworkSettings():
-                raise InputError(f"{', '.join(NetworkSettings().flat())} are settings for text envs only")
+            for own in (self.settings.architecture, self.settings.bonuses):
+                if own != type(own)():
+                    raise InputError(f"{', '.join(own.flat())} are settings for text envs only")
             from verbgym.agents.ppo.arrays import ArrayPolicy
 
             return ArrayPolicy(self.env)
 
     def start_training(self, make_envs: MakeEnvs) -> None:
         envs = self.wrap(make_envs(self.settings.update.envs))
-        self.trainer = PpoTrainer(self.policy, self.settings.update, envs, self.rng)
+        self.trainer = PpoTrainer(self.policy, self.settings, envs, self.rng)
 
     def wrap(self, envs: VectorEnv) -> VectorEnv:
         """Return the envs that training plays. Scores are always of the envs without these wrappers."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from verbgym.agents.settings import (
+    BonusSettings,
     Count,
     Group,
     Meta,
@@ -63,6 +64,7 @@ class PpoSettings(Settings):
 
     update: UpdateSettings = UpdateSettings()
     architecture: NetworkSettings = NetworkSettings()
+    bonuses: BonusSettings = BonusSettings()
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Proximal policy optimisation (Schulman et al., 2017), with the details of Stable-Baselines3's."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,9 +9,10 @@ from gymnasium.vector import VectorEnv
 from torch import Tensor
 
 from verbgym.agents.collector import Collector, Outcome, Step
+from verbgym.agents.bonuses import Bonuses
 from verbgym.agents.optimizer import make_optimizer
 from verbgym.agents.policy import draw, to_host
-from verbgym.agents.ppo.settings import UpdateSettings
+from verbgym.agents.ppo.settings import PpoSettings
 from verbgym.agents.protocol import Report, Tree
 from verbgym.agents.settings import linear
 from verbgym.agents.transfer import to_device
@@ -51,9 +53,10 @@ class PpoTrainer:
     """Trains a `TextPolicy` or an `ArrayPolicy`. Every random draw is made on the host, from `rng`."""
 
     def __init__(
-        self, policy: Any, settings: UpdateSettings, envs: VectorEnv, rng: np.random.Generator
+        self, policy: Any, ppo: PpoSettings, envs: VectorEnv, rng: np.random.Generator
     ) -> None:
-        self.policy, self.settings, self.rng = policy, settings, rng
+        settings = ppo.update
+        self.policy, self.settings, self.rng, self.bonuses = policy, settings, rng, Bonuses(ppo.bonuses, envs)
         self.optimizer = make_optimizer(
             settings.optimizer, policy, settings.learning_rate, MAX_GRAD_NORM, ADAM_EPSILON
         )
@@ -78,7 +81,8 @@ class PpoTrainer:
         stored, rows, steps = [], [], []
         for _ in range(self.settings.rollout_steps):
             seen, columns, log_probs, values = self._decide()
-            steps.append(self.collector.step(self.policy.env_actions(self.collector.obs, columns)))
+            step = self.collector.step(self.policy.env_actions(self.collector.obs, columns))
+            steps.append(replace(step, rewards=self.bonuses.rewards(step)))
             stored += list(seen)
             rows.append((columns, log_probs, values))
         columns, log_probs, values = map(np.array, zip(*rows, strict=True))
@@ -133,13 +137,13 @@ class PpoTrainer:
 
     def state_dict(self) -> Tree:
         parts = {"weights": self.policy, "optimizer": self.optimizer, "collector": self.collector}
-        return {name: part.state_dict() for name, part in parts.items()} | {
-            "rng": self.rng.bit_generator.state
-        }
+        state = {name: part.state_dict() for name, part in parts.items()}
+        return {**state, **self.bonuses.state_dict(), "rng": self.rng.bit_generator.state}
 
     def load_state_dict(self, state: Tree) -> None:
         self.policy.load_state_dict(state["weights"])
         self.optimizer.load_state_dict(state["optimizer"])
+        self.bonuses.load_state_dict(state)
         if "collector" in state:
             self.collector.load_state_dict(state["collector"])
         else:

@@ -20,7 +20,7 @@ _PROBE = "open the fridge, take the red onion from the fridge, and then slice it
 class Adapter(nn.Module, ABC):
     def features(self, lm: LanguageModel, texts: Sequence[str]) -> list[Tensor]:
         """What the frozen part makes of each text."""
-        return list(lm.vectors(texts))
+        return list(lm.cached_vectors(texts))
 
     @abstractmethod
     def forward(self, features: Sequence[Tensor]) -> Tensor:

@@ -77,4 +77,5 @@ def check_language_models(folder: RunFolder, config: RunConfig) -> None:
 
 
 def _language_models(config: RunConfig) -> dict[str, tuple[str, Suffixes]]:
-    return {name: model for name, model in config.named_files().items() if name.rpartition(".")[2] == "lm"}
+    used = ("lm", "word_lm") if config.settings.get("word_vectors") == "lm" else ("lm",)
+    return {name: model for name, model in config.named_files().items() if name.rpartition(".")[2] in used}

@@ -3,8 +3,9 @@
 A preset is a stack of tables of settings, and an agent takes from them those that it has. The common tables
 are here. The `defaults.toml` of the env's family adds `[PRESET.learners]` and `[PRESET.METHOD]`.
 
-Where the reward is dense and the network is the linking one, the tables of `fast-dense` go on top of those of
-`fast`. They take larger steps and look less far ahead, which needs frequent rewards.
+With the linking network, more tables go on top of those of `fast`: `fast-dense` where the reward is dense,
+`fast-varied` where the wording is varied, and then `fast-linking`. The first takes larger steps and looks less
+far ahead, which needs frequent rewards.
 """
 
 from collections.abc import Callable, Mapping
@@ -18,7 +19,7 @@ Table = dict[str, Any]
 Preset = Callable[[str, Mapping[str, Any]], Settings]
 """Gives the settings from an env's id, and from the env options and settings that the user has chosen."""
 
-DECISIVE = ("reward", "network")
+DECISIVE = ("reward", "wording", "network")
 """The choices on which a preset's other settings depend."""
 
 _ON_ANY_ENV: dict[str, Table] = {
@@ -76,8 +77,9 @@ def env_options(env: str, preset: str) -> Table:
 
 def _apply(defaults: Settings, method: str, preset: str, env: str, chosen: Mapping[str, Any]) -> Settings:
     family, values = family_of(env), dict(_ON_ANY_ENV[preset])
-    is_dense = chosen.get("reward", "dense") == "dense" and chosen.get("network", "linking") == "linking"
-    for layer in [preset, f"{preset}-dense"] if is_dense else [preset]:
+    choices = {"reward": "dense", "network": "linking", **chosen}
+    more = [f"{preset}-{choices[name]}" for name in DECISIVE if name in choices]
+    for layer in [preset, *more] if choices["network"] == "linking" else [preset]:
         values |= _ON_TEXT_ENVS.get((layer, method), {}) if family.text else {}
         for part in [method] if method == "prior" else ["learners", method]:
             values |= family.defaults(env, layer, part)

@@ -46,7 +46,9 @@ def symbol_roles(vocabulary: Vocabulary, relations: Relations) -> np.ndarray:
 def with_unexplored(tasks: TaskSet, relations: Relations) -> TaskSet:
     """Add the symbol for unexplored exits after all others, if the domain has exits."""
     added = [UNEXPLORED] * bool(relations.bearings)
-    return replace(tasks, vocabulary=Vocabulary.build(tasks.vocabulary, added, tasks.vocabulary.relations))
+    vocabulary = Vocabulary.build(tasks.vocabulary, added, tasks.vocabulary.relations)
+    vocabulary.fixed_count = tasks.vocabulary.fixed_count
+    return replace(tasks, vocabulary=vocabulary)
 
 
 @rule

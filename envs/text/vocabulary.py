@@ -53,14 +53,17 @@ class Vocabulary(SharedTuple):
 
     relations: tuple[str, ...]
     """The symbols that can be the relation of a triplet."""
+    fixed_count: int
+    """The first so many symbols are those of the domain's rules, and are the same for all tasks."""
 
     @classmethod
     def build(cls, fixed: Iterable[str], others: Iterable[str], relations: Iterable[str]) -> Self:
         """Keep the `fixed` symbols at their ids, which rules use as constants, and add the `others`."""
+        fixed = dict.fromkeys(fixed)
         vocabulary = cls(dict.fromkeys([*fixed, *sorted(set(others))]))
         if len(vocabulary) > MAX_SYMBOLS:
             raise InputError(f"these tasks use {len(vocabulary):,} symbols; the limit is {MAX_SYMBOLS:,}")
-        vocabulary.relations = tuple(relations)
+        vocabulary.relations, vocabulary.fixed_count = tuple(relations), len(fixed)
         return vocabulary
 
     @cached_property

@@ -28,6 +28,7 @@ def trainee(tiny_lms):
         benchmark = find_benchmark(name)
         settings = benchmark.defaults(env, preset)
         small = {"envs": 16, "batch_size": 32, "width": 16, "rounds": 2, "lm": tiny_lms["encoder"]}
+        small |= {"word_lm": tiny_lms["encoder"]} if settings.flat().get("word_vectors") == "lm" else {}
         small = {key: value for key, value in small.items() if key in settings.flat()}
         config = benchmark.configure(env, preset, 0, settings.changed(**small | changes), tasks)
         agent = config.make_agent(config.description.make_vec(), device)

@@ -45,6 +45,8 @@ def test_arrays_of_all_types_travel_in_one_copy():
     [
         *((name, D1, {}) for name in [*OFF_POLICY, "ppo", "ppo-learn", "ppo-learn-state"]),
         ("mipo", "VirtualHomeTidy-D1-v0", {"target_kl": 1.0}),
+        ("mipo", "TextWorldCooking-Reworded-v0", {"routes": True, "keeping_bonus": 0.3}),
+        ("ppo", "TextWorldCooking-Reworded-v0", {"routes": True, "keeping_bonus": 0.3}),
         ("mipo", D1, {"preset": "paper", "rounds": 1}),
         ("ppo", "CartPole-v1", {"tasks": {}, "width": 32, "rounds": 3}),
     ],
