@@ -9,7 +9,9 @@ import numpy as np
 from verbgym.envs.files import cache_dir
 
 
-def stored_vectors(model: str, texts: Sequence[str], read: Callable[[Sequence[str]], np.ndarray]) -> np.ndarray:
+def stored_vectors(
+    model: str, texts: Sequence[str], read: Callable[[Sequence[str]], np.ndarray]
+) -> np.ndarray:
     """Return (texts, width). `read` is given those texts that the cache lacks, or all if it cannot be used.
 
     Args:

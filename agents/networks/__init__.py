@@ -12,6 +12,7 @@ __all__ = ["GataNetwork", "LinkingNetwork", "Network", "make_network"]
 
 
 def make_network(settings: NetworkSettings, vocabulary: Vocabulary) -> Network:
+    """Build the network that the settings describe."""
     reads = settings.word_vectors != "learned"
     if settings.network == "gata":
         if reads:

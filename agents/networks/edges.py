@@ -27,10 +27,12 @@ def max_along(values: Tensor, gains: Tensor, edges: Tensor, size: int) -> Tensor
 
 
 def plain_sum(values: Tensor, edges: Tensor, size: int) -> Tensor:
+    """Compute `sum_along` with torch's own operations, on any device."""
     return values.new_zeros(size, values.shape[1]).index_add(0, edges[:, 1], values[edges[:, 0]])
 
 
 def plain_max(values: Tensor, gains: Tensor, edges: Tensor, size: int) -> Tensor:
+    """Compute `max_along` with torch's own operations, on any device."""
     messages = values[edges[:, 0]] * gains[edges[:, 2]]
     targets = edges[:, 1:2].long().expand_as(messages)
     return values.new_zeros(size, values.shape[1]).scatter_reduce(0, targets, messages, "amax")

@@ -254,7 +254,9 @@ def _link_action(work: _Work, a: int, action: np.ndarray, text: np.ndarray, grap
         entity, role = symbol, VERB + min(k, 1)
         if work.lexicon.named[symbol] != NONE and which == 0:
             entity = _far_end(graph, work.lexicon.named[symbol])
-            _add_words(work, words, ACTION_WORDS, entity if entity == work.lexicon.unexplored else RELATION, role, a)
+            _add_words(
+                work, words, ACTION_WORDS, entity if entity == work.lexicon.unexplored else RELATION, role, a
+            )
         elif symbol != PAD and work.nodes[symbol] == NONE:
             _add_words(work, words, ACTION_WORDS, symbol, role, a)
         if work.nodes[entity] != NONE:

@@ -23,7 +23,7 @@ class Reading(NamedTuple):
     names: Any  # (B, E): rows of `name_vectors`
     clauses: Any  # (B, C): rows of `clause_vectors`
     sentences: Any  # (B, C): the number of each clause's sentence, from 1; 0 pads
-    pairs: Any  # (B, E, C, 3): a name's cosine with a clause and with its nearest word, and whether it is `ABOUT`
+    pairs: Any  # (B, E, C, 3): a name's cosines with a clause and its nearest word; and `ABOUT`
     nodes: Any  # (B, E): each entity's node in the batch
     slots: Any  # (nodes,): each node's place in (B × E)
 
@@ -80,7 +80,10 @@ class Reader:
         order, counts = np.lexsort((symbols, owners)), np.bincount(owners, minlength=len(instructions))
         in_order = symbols[order].astype(np.int16)
         spans = pairwise([0, *counts.cumsum().tolist()])
-        keys = [(text.tobytes(), in_order[a:b].tobytes()) for text, (a, b) in zip(instructions, spans, strict=True)]
+        keys = [
+            (text.tobytes(), in_order[a:b].tobytes())
+            for text, (a, b) in zip(instructions, spans, strict=True)
+        ]
         if len(self._known) > _MOST_READINGS:
             self._known.clear()
         self._learn([key for key in dict.fromkeys(keys) if key not in self._known])
@@ -91,7 +94,9 @@ class Reader:
         pairs = np.zeros((*is_entity.shape, is_clause.shape[1], 3), np.float32)
         names, clauses, sentences, flat_pairs = map(np.concatenate, zip(*found, strict=True))
         pairs[is_entity[:, :, None] & is_clause[:, None, :]] = flat_pairs
-        (name_rows, names), (clause_rows, clauses) = (np.unique(x, return_inverse=True) for x in (names, clauses))
+        (name_rows, names), (clause_rows, clauses) = (
+            np.unique(x, return_inverse=True) for x in (names, clauses)
+        )
         slots = np.empty(len(order), np.int64)
         slots[order] = np.flatnonzero(is_entity)
         return Reading(

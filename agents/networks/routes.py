@@ -36,11 +36,13 @@ class Routes(nn.Module):
 
 
 def find_routes(batch: Batch, lexicon: Lexicon, links: Links) -> np.ndarray:
-    """Return rows of (node, exit, distance). An exit is a door or a room in some direction from the agent's."""
+    """Return rows of (node, exit, distance). An exit is a door or a room next to the agent's room."""
     directions = lexicon.named[lexicon.named != NONE]
     node_counts = np.bincount(links.members[:, 1], minlength=len(batch))
     special = lexicon.state_relation, lexicon.unexplored, len(lexicon.kinds)
-    return _route_batch(batch.triplets, batch.triplet_counts, links.symbols, node_counts, directions, *special)
+    return _route_batch(
+        batch.triplets, batch.triplet_counts, links.symbols, node_counts, directions, *special
+    )
 
 
 @rule

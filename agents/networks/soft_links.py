@@ -55,7 +55,9 @@ class SoftLinks(nn.Module):
         sentences = together / together.sum(dim=2, keepdim=True) @ contents
         whole = contents.amax(dim=1, keepdim=True).expand(-1, links.shape[1], -1)
         strengths = [is_named, 3 * cosines.amax(dim=2), nearness.amax(dim=2, keepdim=True) / _SHARPNESS]
-        said = self.said(torch.cat([links @ torch.cat([contents, sentences], dim=2), whole, *strengths], dim=2))
+        said = self.said(
+            torch.cat([links @ torch.cat([contents, sentences], dim=2), whole, *strengths], dim=2)
+        )
         said = said + names[..., width:] if self.reads_names else said
         gists = _rows(self.gist(_GIST_GAIN * reading.clause_vectors), reading.clauses)
         gist = gists.where(is_clause[..., None], -1e4).amax(dim=1)

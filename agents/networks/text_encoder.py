@@ -15,6 +15,7 @@ def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
 
 
 def position_encoding(length: int, width: int, device: torch.device) -> Tensor:
+    """Return (length, width): the Transformer's sines and cosines of each position."""
     channels = torch.arange(width, device=device)
     rates = 10_000 ** (-2 * (channels // 2) / width)
     return torch.sin(torch.arange(length, device=device)[:, None] * rates + channels % 2 * math.pi / 2)
@@ -51,6 +52,8 @@ class AttentionPool(nn.Module):
 
 
 class SeparableConvolution(nn.Module):
+    """Convolves each channel along the text, and then mixes the channels."""
+
     def __init__(self, width: int) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(width)

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from verbgym.agents.batch import Batch, State
-from verbgym.agents.collector import Collector
 from verbgym.agents.bonuses import Bonuses
-from verbgym.agents.settings import BonusSettings
+from verbgym.agents.collector import Collector
 from verbgym.agents.offpolicy.receipts import Receipts
 from verbgym.agents.policy import env_indices
 from verbgym.agents.protocol import Tree
+from verbgym.agents.settings import BonusSettings
 
 
 @dataclass
@@ -51,6 +51,7 @@ def pack_states(states: Sequence[State]) -> Tree:
 
 
 def unpack_states(tree: Tree) -> list[State]:
+    """Return the states that `pack_states` stored."""
     parts = map(tree["distinct"].__getitem__, tree["parts"].tolist())
     return list(map(State, parts, parts, parts, tree["counts"].tolist()))
 
@@ -58,7 +59,9 @@ def unpack_states(tree: Tree) -> list[State]:
 class Rollout:
     """Turns the steps of a collector into episodes."""
 
-    def __init__(self, envs: Any, seed: int, receipts: Receipts | None = None, bonuses: BonusSettings | None = None) -> None:
+    def __init__(
+        self, envs: Any, seed: int, receipts: Receipts | None = None, bonuses: BonusSettings | None = None
+    ) -> None:
         self.collector, self.receipts = Collector(envs, seed, resumable=True), receipts
         self.bonuses = Bonuses(bonuses or BonusSettings(), envs)
         self.running = [Episode() for _ in range(envs.num_envs)]

@@ -8,8 +8,8 @@ import torch
 from gymnasium.vector import VectorEnv
 from torch import Tensor
 
-from verbgym.agents.collector import Collector, Outcome, Step
 from verbgym.agents.bonuses import Bonuses
+from verbgym.agents.collector import Collector, Outcome, Step
 from verbgym.agents.optimizer import make_optimizer
 from verbgym.agents.policy import draw, to_host
 from verbgym.agents.ppo.settings import PpoSettings
@@ -52,9 +52,7 @@ def clipped_loss(ratios: Tensor, advantages: Tensor, clip_range: float) -> Tenso
 class PpoTrainer:
     """Trains a `TextPolicy` or an `ArrayPolicy`. Every random draw is made on the host, from `rng`."""
 
-    def __init__(
-        self, policy: Any, ppo: PpoSettings, envs: VectorEnv, rng: np.random.Generator
-    ) -> None:
+    def __init__(self, policy: Any, ppo: PpoSettings, envs: VectorEnv, rng: np.random.Generator) -> None:
         settings = ppo.update
         self.policy, self.settings, self.rng, self.bonuses = policy, settings, rng, Bonuses(ppo.bonuses, envs)
         self.optimizer = make_optimizer(

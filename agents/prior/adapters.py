@@ -18,6 +18,8 @@ _PROBE = "open the fridge, take the red onion from the fridge, and then slice it
 
 
 class Adapter(nn.Module, ABC):
+    """The part of a language model that trains, and what it needs from the frozen part."""
+
     def features(self, lm: LanguageModel, texts: Sequence[str]) -> list[Tensor]:
         """What the frozen part makes of each text."""
         return list(lm.cached_vectors(texts))
@@ -28,11 +30,15 @@ class Adapter(nn.Module, ABC):
 
 
 class Frozen(Adapter):
+    """Trains nothing, and gives the model's own vectors."""
+
     def forward(self, features: Sequence[Tensor]) -> Tensor:
         return torch.stack(list(features))
 
 
 class ResidualHead(Adapter):
+    """Adds the output of a small network, which starts at zero, to the model's vectors."""
+
     def __init__(self, lm: LanguageModel) -> None:
         super().__init__()
         self.down, self.up = nn.Linear(lm.width, HEAD_WIDTH), nn.Linear(HEAD_WIDTH, lm.width, bias=False)

@@ -4,8 +4,8 @@ A preset is a stack of tables of settings, and an agent takes from them those th
 are here. The `defaults.toml` of the env's family adds `[PRESET.learners]` and `[PRESET.METHOD]`.
 
 With the linking network, more tables go on top of those of `fast`: `fast-dense` where the reward is dense,
-`fast-varied` where the wording is varied, and then `fast-linking`. The first takes larger steps and looks less
-far ahead, which needs frequent rewards.
+`fast-varied` where the wording is varied, and then `fast-linking`. The first takes larger steps and looks
+less far ahead, which needs frequent rewards.
 """
 
 from collections.abc import Callable, Mapping

@@ -21,6 +21,7 @@ LARGEST = {"cooking": "TextWorldCooking-D4-v0", "tidying": "VirtualHomeTidy-D2-v
 
 
 def time_envs(seconds: float) -> Iterator[Timing]:
+    """Give the steps that each text env makes in a second, alone and in vectors."""
     for env_id in text_env_ids():
         yield Timing(env_id, "gym.make", _single(env_id, seconds))
         for count in (1, 16, USUAL_ENVS, 4096) if env_id in LARGEST.values() else (USUAL_ENVS,):

@@ -22,6 +22,7 @@ _JVM_WARM_UP_SECONDS = 3
 
 
 def time_peers(seconds: float) -> Iterator[Timing]:
+    """Give the steps that each installed simulator makes in a second."""
     if find_spec("textworld"):
         yield Timing(LARGEST["cooking"], "TextWorld", _textworld(seconds))
     if find_spec("textworld_express") and shutil.which("java"):

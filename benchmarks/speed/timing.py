@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Timing:
+    """How fast one task runs through one interface."""
+
     task: str
     interface: str
     per_second: float

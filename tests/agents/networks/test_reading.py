@@ -32,7 +32,9 @@ def test_each_clause_is_about_the_entity_that_completes_it(text, expected):
 
 
 def read(env, obs, reader):
-    (links, reading, _), _ = LinkingNetwork(env.unwrapped.vocabulary, 4, reader=reader).index(Batch.from_obs(obs))
+    (links, reading, _), _ = LinkingNetwork(env.unwrapped.vocabulary, 4, reader=reader).index(
+        Batch.from_obs(obs)
+    )
     return [env.unwrapped.vocabulary[symbol] for symbol in links.symbols[reading.nodes[0]]], reading
 
 
@@ -52,16 +54,19 @@ def test_the_nearest_clause_names_an_items_target_but_not_with_random_vectors():
     readers = {source: Reader(env.unwrapped.vocabulary, source, MINILM) for source in right}
     for task in range(12):
         (first, info), ended = env.reset(options={"task": task}), False
-        obs = first
         while not ended:
-            obs, _, ended, _, info = env.step(env.unwrapped.expert_action())
+            _, _, ended, _, info = env.step(env.unwrapped.expert_action())
         for source, reader in readers.items():
             names, reading = read(env, first, reader)
             cosines, about = reading.pairs[0, ..., CLAUSE_COSINE], reading.pairs[0, ..., ABOUT]
             nearest = np.where(about.any(axis=0), cosines, -1).argmax(axis=1)
-            chosen = {name: names[about[:, clause].argmax()] for name, clause in zip(names, nearest, strict=True)}
+            chosen = {
+                name: names[about[:, clause].argmax()] for name, clause in zip(names, nearest, strict=True)
+            }
             targets = {name for name, row in zip(names, about, strict=True) if row.any()}
-            placed = [one for one in info["triplets"] if one[1] in targets and one[2].lower() in ("on", "inside")]
+            placed = [
+                one for one in info["triplets"] if one[1] in targets and one[2].lower() in ("on", "inside")
+            ]
             right[source] += [chosen[item] == target for item, target, _ in placed]
     assert np.mean(right["lm"]) > 0.65 and np.mean(right["random"]) < 0.5
 
