@@ -125,7 +125,7 @@ class Evaluation:
         self.envs.close()
 
 
-def score(agent: Agent, tasks: Tasks) -> Score:
+def score(agent: Agent, tasks: Tasks, repeats: int = REPEATS) -> Score:
     """Return the agent's score on these tasks."""
-    with closing(Evaluation(agent, tasks)) as evaluation:
+    with closing(Evaluation(agent, tasks, repeats)) as evaluation:
         return evaluation.score()

@@ -1,5 +1,6 @@
 """One run, from its config to its finished folder."""
 
+import math
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict
@@ -10,7 +11,7 @@ from verbgym.agents.runs.folder import Provenance, RunFolder
 from verbgym.agents.runs.loading import check_language_models, hub_revisions
 from verbgym.agents.runs.result import Result, Score
 from verbgym.benchmarks.harness.curve import draw_curve
-from verbgym.benchmarks.harness.evaluation import Evaluation, score
+from verbgym.benchmarks.harness.evaluation import REPEATS, Evaluation, score
 from verbgym.benchmarks.harness.held_out import Tasks, list_tasks
 from verbgym.benchmarks.harness.history import History
 from verbgym.benchmarks.harness.loop import VALIDATION_REPEATS, Loop, Watcher
@@ -18,6 +19,9 @@ from verbgym.benchmarks.harness.process import catching_signals, own_process
 from verbgym.benchmarks.harness.resources import Resources
 from verbgym.envs.errors import InputError
 from verbgym.envs.sharing import sharing
+
+_TRAIN_EPISODES = 2000
+"""The last score on `train` repeats each task less often where that would take more episodes than this."""
 
 
 def train(
@@ -86,7 +90,8 @@ def _score_weights(loop: Loop, tasks: Tasks, device: str) -> Score:
     """A new agent has the generators that `verbgym eval` will start with, and so gets the same score."""
     agent = loop.config.make_agent(tasks.probe, device)
     agent.set_weights(loop.folder.read_weights())
-    return score(agent, tasks)
+    many = len(tasks.keys) if tasks.name == "train" else 0
+    return score(agent, tasks, math.ceil(_TRAIN_EPISODES / max(many, _TRAIN_EPISODES / REPEATS)))
 
 
 def finish(
