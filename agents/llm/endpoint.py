@@ -13,6 +13,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from verbgym.agents.llm.chat_model import ChatModel, Reply, RequestError
+from verbgym.agents.llm.daemon_pool import DaemonPool
 from verbgym.agents.llm.settings import LlmSettings
 from verbgym.envs.errors import InputError, require_extra, warn
 from verbgym.wrappers.conversation import Messages
@@ -69,7 +70,7 @@ class Endpoint(ChatModel):
             base_url=self.url, api_key=self._key or "none", timeout=settings.timeout, max_retries=0
         )
         self._answers: SimpleQueue[tuple[int, Reply | Exception]] = SimpleQueue()
-        self._cancelled = threading.Event()
+        self._cancelled, self._threads = threading.Event(), DaemonPool()
         self._answered_at = self._warned_at = -float("inf")
 
     def send(self, ticket: int, messages: Messages, deterministic: bool = False) -> None:
@@ -82,8 +83,7 @@ class Endpoint(ChatModel):
             except Exception as error:
                 answers.put((ticket, error))
 
-        # A pool's threads would keep the process alive after Ctrl-C, until their requests timed out.
-        threading.Thread(target=ask, daemon=True).start()
+        self._threads.submit(ask)
 
     def receive(self) -> tuple[int, Reply]:
         ticket, answer = self._answers.get()
