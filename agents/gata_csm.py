@@ -59,7 +59,7 @@ class BestEpisodes:
 
 
 class GataCsm(Gata):
-    """GATA among the actions that a language model scores high. That model learns from the best episodes."""
+    """This is GATA, limited to the actions that a language model favours, which the best episodes tune."""
 
     settings_type = CsmSettings
 

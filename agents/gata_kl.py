@@ -137,7 +137,7 @@ class ActorCriticTrainer(QTrainer):
 
 
 class GataKl(TorchAgent):
-    """An actor and a critic, both penalised for diverging from the prior of a frozen language model.
+    """This agent's actor and critic are penalised for diverging from a frozen language model's prior.
 
     Acting does not load the language model. Training and `explain` do.
     """

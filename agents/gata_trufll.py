@@ -45,7 +45,7 @@ class TruncatedPolicy(QPolicy):
 
 
 class GataTrufLL(Gata):
-    """GATA among the actions that a frozen language model scores high, in its targets too."""
+    """This is GATA, limited to the actions that a frozen language model scores high, in its targets too."""
 
     settings_type: ClassVar[type[TrufLLSettings]] = TrufLLSettings
 

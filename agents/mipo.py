@@ -43,7 +43,10 @@ class RecentStates:
 
 
 class Mipo(GataKl):
-    """`gata-kl` whose language model is trained toward the policy, on the states visited lately."""
+    """MIPO keeps its policy near a language model's prior, and trains that prior toward the policy.
+
+    The prior learns on the states visited lately. In all else the agent is `GataKl`.
+    """
 
     settings_type = MipoSettings
     prior_weights: Tree | None = None

@@ -98,13 +98,13 @@ class NetworkSettings(Group):
     rounds: Annotated[int, Meta(ge=1, le=1000)] = 3
     """How many rounds of message passing there are."""
     name_dropout: Share = 0.0
-    """Linking network: the share of nodes whose name is hidden in an update. At 1 it is always hidden."""
+    """The share of the linking network's nodes whose name is hidden in an update, or always if it is 1."""
     mention_dropout: Share = 1.0
     """The same, for the nodes that the instruction mentions."""
     routes: bool = False
-    """Linking network: each exit of the agent's room tells what lies beyond it, however far away."""
+    """In the linking network, each exit of the agent's room tells what lies beyond it, however far away."""
     word_vectors: Literal["learned", "lm", "random"] = "learned"
-    """Linking network: `lm` adds soft links from a frozen language model, which acting then needs too.
+    """With `lm`, the linking network gets soft links from a frozen language model, which acting needs too.
     `random` is their control: frozen vectors of the same shape that know nothing."""
     word_lm: str = "sentence-transformers/all-mpnet-base-v2"
     """The Hugging Face model that gives those vectors, by name or folder."""

@@ -13,7 +13,7 @@ from verbgym.envs.errors import InputError
 
 
 class Ppo(TorchAgent):
-    """PPO for any env with discrete actions. On a text env, it scores each available action."""
+    """PPO learns any env with discrete actions. On a text env, it scores each available action."""
 
     settings_type: ClassVar[type[PpoSettings]] = PpoSettings
     samples = True
