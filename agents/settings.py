@@ -108,6 +108,8 @@ class NetworkSettings(Group):
     `random` is their control: frozen vectors of the same shape that know nothing."""
     word_lm: str = "sentence-transformers/all-mpnet-base-v2"
     """The Hugging Face model that gives those vectors, by name or folder."""
+    word_noise: Share = 0.0
+    """How much an update blurs those vectors, as a share of the difference between two texts' vectors."""
 
 
 @dataclass(frozen=True)

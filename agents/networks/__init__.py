@@ -19,5 +19,7 @@ def make_network(settings: NetworkSettings, vocabulary: Vocabulary) -> Network:
             raise InputError("GATA's network learns its own word vectors; add --word-vectors learned")
         return GataNetwork(vocabulary, settings.width, settings.rounds)
     dropouts = settings.name_dropout, settings.mention_dropout
-    reader = Reader(vocabulary, settings.word_vectors, settings.word_lm) if reads else None
+    reader = (
+        Reader(vocabulary, settings.word_vectors, settings.word_lm, settings.word_noise) if reads else None
+    )
     return LinkingNetwork(vocabulary, settings.width, settings.rounds, *dropouts, reader, settings.routes)

@@ -83,6 +83,8 @@ class LinkingNetwork(Network):
         links = find_links(batch, self.lexicon, draws, self.dropouts)
         rows = np.arange(len(batch.actions))
         reading = self.reader and self.reader.read(batch.instructions, links.symbols, links.members[:, 1])
+        if rng and reading and self.reader and self.reader.noise:
+            reading = reading.blurred(self.reader.noise, rng)
         routes = self.routes and find_routes(batch, self.lexicon, links)
         if self.dropouts[0] == 1 and not (self.reader or self.routes):  # most nodes are then like some other
             links, rows = merge_alike(links, self.repeats + 1)

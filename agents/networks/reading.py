@@ -20,12 +20,25 @@ class Reading(NamedTuple):
 
     name_vectors: Any  # (distinct names, the LM's width)
     clause_vectors: Any  # (distinct clauses, the LM's width)
+    exact_vectors: Any  # the same, but never blurred
     names: Any  # (B, E): rows of `name_vectors`
     clauses: Any  # (B, C): rows of `clause_vectors`
     sentences: Any  # (B, C): the number of each clause's sentence, from 1; 0 pads
     pairs: Any  # (B, E, C, 3): a name's cosines with a clause and its nearest word; and `ABOUT`
     nodes: Any  # (B, E): each entity's node in the batch
     slots: Any  # (nodes,): each node's place in (B × E)
+
+    def blurred(self, noise: float, rng: np.random.Generator) -> Self:
+        """Add noise shaped like the differences between texts, so that no wording is learnt by heart."""
+
+        def blur(vectors: np.ndarray) -> np.ndarray:
+            return vectors + noise * (rng.permutation(vectors) - rng.permutation(vectors))
+
+        pairs = self.pairs.copy()
+        pairs[..., :ABOUT] *= 1 + noise / 2 * rng.standard_normal(pairs[..., :ABOUT].shape, np.float32)
+        return self._replace(
+            name_vectors=blur(self.name_vectors), clause_vectors=blur(self.clause_vectors), pairs=pairs
+        )
 
 
 class Vectors:
@@ -64,10 +77,11 @@ class Reader:
     Args:
         source: `lm`, or `random` for vectors of the same shape that know nothing.
         model: The language model's name or folder.
+        noise: How much an update blurs its reading.
     """
 
-    def __init__(self, vocabulary: Vocabulary, source: str, model: str) -> None:
-        self.vocabulary, self.vectors = vocabulary, shared(Vectors, source, model)
+    def __init__(self, vocabulary: Vocabulary, source: str, model: str, noise: float = 0.0) -> None:
+        self.vocabulary, self.vectors, self.noise = vocabulary, shared(Vectors, source, model), noise
         self.width = self.vectors.table.shape[1]
         self._known: dict[tuple[bytes, bytes], tuple[np.ndarray, ...]] = {}
 
@@ -99,9 +113,11 @@ class Reader:
         )
         slots = np.empty(len(order), np.int64)
         slots[order] = np.flatnonzero(is_entity)
+        clause_vectors = self.vectors.table[clause_rows]
         return Reading(
             self.vectors.table[name_rows],
-            self.vectors.table[clause_rows],
+            clause_vectors,
+            clause_vectors,
             _spread(names, is_entity),
             _spread(clauses, is_clause),
             _spread(sentences, is_clause),

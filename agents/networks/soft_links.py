@@ -59,7 +59,7 @@ class SoftLinks(nn.Module):
             torch.cat([links @ torch.cat([contents, sentences], dim=2), whole, *strengths], dim=2)
         )
         said = said + names[..., width:] if self.reads_names else said
-        gists = _rows(self.gist(_GIST_GAIN * reading.clause_vectors), reading.clauses)
+        gists = _rows(self.gist(_GIST_GAIN * reading.exact_vectors), reading.clauses)
         gist = gists.where(is_clause[..., None], -1e4).amax(dim=1)
         return Linked(said.flatten(0, 1).index_select(0, reading.slots), gist, about @ soft.mT)
 
