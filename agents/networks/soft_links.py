@@ -44,10 +44,13 @@ class SoftLinks(nn.Module):
         clauses = _rows(self.clauses(reading.clause_vectors), reading.clauses)
         cosines, about = reading.pairs[..., :ABOUT], reading.pairs[..., ABOUT]
         learnt = torch.baddbmm(clauses[:, None, :, -1], names[..., :width], clauses[..., :width].mT)
-        nearness = (learnt + cosines @ (_SHARPNESS * self.cosine_gains)).where(is_clause[:, None], -1e4)
         is_named = about.amax(dim=2, keepdim=True)
-        is_entity = cosines.ne(0).any(dim=3)[..., :1]
-        soft = nearness.softmax(dim=2) * (1 - is_named) * is_entity
+        is_free = (1 - is_named) * cosines.ne(0).any(dim=3)[..., :1]
+        near = cosines @ (_SHARPNESS * self.cosine_gains)
+        # A clause such as `other things` is somewhat near to every name, and must not win them all.
+        usual = (near * is_free).sum(dim=1, keepdim=True) / is_free.sum(dim=1, keepdim=True).clamp(min=1)
+        nearness = (learnt + near - usual).where(is_clause[:, None], -1e4)
+        soft = nearness.softmax(dim=2) * is_free
         links = soft + about / about.sum(dim=2, keepdim=True).clamp(min=1)
 
         contents = clauses[..., width:-1].relu() * is_clause[..., None]
