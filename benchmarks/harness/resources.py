@@ -1,7 +1,7 @@
 """How a run uses the machine. None of it is part of a run's config, so a run may resume with others."""
 
 import logging
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -48,4 +48,7 @@ def cpu_is_faster(config: RunConfig) -> bool:
     if not config.description.family.text:  # only pictures get a large network
         with closing(config.description.make()) as env:
             return len(env.observation_space.shape or ()) < 3
-    return settings["network"] == "linking" and settings["batch_size"] * settings["width"] <= _MOST_FOR_A_CPU
+    with suppress(KeyError, TypeError):  # a damaged config is refused by name when its agent is made
+        size = settings["batch_size"] * settings["width"]
+        return settings["network"] == "linking" and size <= _MOST_FOR_A_CPU
+    return False

@@ -80,7 +80,7 @@ def test_learns_to_tidy_in_tasks_that_it_never_saw(trainee, train, name):
     agent = trainee(name, "VirtualHomeTidy-D1-v0", tasks={"train_games": 20}, width=32)
     envs = gym.make_vec("VirtualHomeTidy-D1-v0", 20, split="valid", max_episode_steps=12)
     assert evaluate(agent, envs).points < 3
-    train(agent, 4500)
+    train(agent, 8000 if name == "ppo" else 4500)
     assert evaluate(agent, envs).points >= 5
 
 

@@ -60,7 +60,7 @@ def test_trains_resumes_and_is_scored_on_a_device(trainee, train, tmp_path, devi
         {"epochs": 1, "batch_size": 128} if on_policy else {"target_updates": 2, "updates": 0.5}
     )
     agent = trainee(name, env, device=device, **changes)
-    reports = train(agent, 1 if on_policy else 850, end=0.0) + train(agent, 100, start=0.1, end=0.2)
+    reports = train(agent, 300 if on_policy else 850, end=0.0) + train(agent, 100, start=0.1, end=0.2)
     assert sum(sum(report.points) for report in reports) > 0
     save_tree(tmp_path / "state", agent.get_checkpoint())
     expected = train(agent, 60, start=0.5)

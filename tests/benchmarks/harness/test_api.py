@@ -198,7 +198,7 @@ def start(out, env="CartPole-v1", **arguments):
 def test_a_run_keeps_its_settings_when_the_preset_changes(tmp_path, monkeypatch):
     start(tmp_path, validations=3)
     benchmark = replace(
-        catalog.find_benchmark(Counting), presets={"fast": lambda _: CountingSettings(5000, stride=10)}
+        catalog.find_benchmark(Counting), presets={"fast": lambda *_: CountingSettings(5000, stride=10)}
     )
     monkeypatch.setattr("verbgym.benchmarks.harness.api.find_benchmark", lambda _: benchmark)
     for other, cause in [
