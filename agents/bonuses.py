@@ -34,8 +34,8 @@ class Bonuses:
 
     def _count_known(self, obs: Any) -> np.ndarray:
         """Count the names in the graph and in the instruction. The graph keeps what it has seen."""
-        parts = obs["triplets"].reshape(len(self.earned), -1), obs["instruction"]
-        return sum(self._marked(symbols).sum(axis=1) for symbols in parts)
+        in_graph = self._marked(obs["triplets"].reshape(len(self.earned), -1))
+        return in_graph.sum(axis=1) + self._marked(obs["instruction"]).sum(axis=1)
 
     def _regained(self, step: Step) -> np.ndarray:
         """Count the earned things that an unpaid step has got back, less those that it has let go."""

@@ -156,8 +156,10 @@ def test_llm_finetune(run, tiny_chat_model, tmp_path):
 
 
 @pytest.mark.slow
-def test_llm_grpo(run, tiny_chat_model):
+def test_llm_grpo(run, tiny_chat_model, monkeypatch):
     pytest.importorskip("trl")
+    # The simulated device of other tests counts as torch's accelerator, and has no cache to empty.
+    monkeypatch.setattr("torch.accelerator.empty_cache", lambda: None)
     _, names = run(
         "llm_grpo.py", "--model", tiny_chat_model, "--warm-up", 150, "--warm-up-rate", 0.02, "--steps", 2
     )

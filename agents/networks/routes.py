@@ -90,8 +90,8 @@ def _route_batch(
             for exit in np.flatnonzero(distances == 0):
                 if count + size > len(routes):
                     routes = np.concatenate((routes, routes))
-                for node in np.flatnonzero(distances != NONE):
-                    routes[count] = first + node, first + exit, distances[node]
+                for beyond in np.flatnonzero(distances != NONE):
+                    routes[count] = first + beyond, first + exit, distances[beyond]
                     count += 1
         t, first = t + triplet_counts[i], first + size
     return routes[:count]
