@@ -48,7 +48,7 @@ def test_learns_the_toy_task(trainee, train, toy, name):
     agent = trainee(name, tasks=toy, width=32, **changes)
     envs = gym.make_vec("TextWorldCooking-D1-v0", 20, max_episode_steps=8, **toy)
     assert evaluate(agent, envs).success_rate < 0.5
-    train(agent, 5000)
+    train(agent, 5000 if name == "ppo" else 3000)
     player = fresh_copy(agent, envs)
     if name == "gata-saycan":  # it acts on Q times the scores, so scores that are all -1 must make it lose
         worst = fresh_copy(agent, envs)
