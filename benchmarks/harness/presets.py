@@ -32,6 +32,8 @@ _ON_ANY_ENV: dict[str, Table] = {
     # LEARN chooses its λ from 1, 0.1 and 0.01 on the other tasks; this is the middle one.
     "paper": {"calibrate": True, "scale": 0.1, "mixup": 0.0},
 }
+# λ is on DistilBERT's scale. With the smaller model, the mask hides more of the actions that are needed.
+_FOR_TRUNCATION = {"lm": "distilbert/distilbert-base-uncased", "temperature": 0.04, "prior_updates": 0.25}
 _PAPER_NETWORK = {
     "steps": None,
     "episodes": 60_000,
@@ -83,4 +85,6 @@ def _apply(defaults: Settings, method: str, preset: str, env: str, chosen: Mappi
         values |= _ON_TEXT_ENVS.get((layer, method), {}) if family.text else {}
         for part in [method] if method == "prior" else ["learners", method]:
             values |= family.defaults(env, layer, part)
+    if preset == "fast" and "threshold" in defaults.flat():
+        values |= _FOR_TRUNCATION
     return defaults.changed(**{name: values[name] for name in values.keys() & defaults.flat().keys()})
