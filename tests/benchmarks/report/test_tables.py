@@ -267,4 +267,5 @@ def test_the_published_results_have_one_row_for_each_agent(monkeypatch):
     monkeypatch.setattr(compose, "make_pictures", lambda section: [])
     chapter = compose.compose(Path(__file__).parents[3] / "benchmarks/results").chapters[0]
     rows = {label.replace("†", ""): row for label, row in cells(chapter).items()}
-    assert all("n=" in cell for agent in ("mipo", "gata", "ppo") for cell in rows[agent].values())
+    assert len(rows["mipo"]) == 6 and all("n=3" in cell for cell in rows["mipo"].values())
+    assert all("n=" in rows[agent][level] for agent in ("gata", "ppo") for level in ("D1", "D4", "Reworded"))
