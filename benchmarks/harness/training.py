@@ -90,8 +90,9 @@ def _score_weights(loop: Loop, tasks: Tasks, device: str) -> Score:
     """A new agent has the generators that `verbgym eval` will start with, and so gets the same score."""
     agent = loop.config.make_agent(tasks.probe, device)
     agent.set_weights(loop.folder.read_weights())
-    many = len(tasks.keys) if tasks.name == "train" else 0
-    return score(agent, tasks, math.ceil(_TRAIN_EPISODES / max(many, _TRAIN_EPISODES / REPEATS)))
+    if tasks.name == "train" and tasks.keys:
+        return score(agent, tasks, min(REPEATS, math.ceil(_TRAIN_EPISODES / len(tasks.keys))))
+    return score(agent, tasks)
 
 
 def finish(
