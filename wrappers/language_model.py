@@ -4,6 +4,7 @@ import gc
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +19,12 @@ require_extra("agents", "torch", "transformers")
 import numpy as np  # noqa: E402
 import torch  # noqa: E402
 from torch import Tensor  # noqa: E402
-from torch.nn.utils.rnn import pad_sequence  # noqa: E402
 from torch.overrides import TorchFunctionMode  # noqa: E402
 
 DISTILBERT = "distilbert/distilbert-base-uncased"
 _CHUNK_TOKENS = 512
-_FEWEST_TOKENS = 16
-"""A smaller pass rounds otherwise, and a text's vector would then depend on the texts beside it."""
+_FEWEST_TOKENS, _PADDED_TO = 16, 4
+"""A smaller pass or other padding rounds otherwise, and a text's vector must not depend on those beside it."""
 _UNUSED_PARTS = ("pooler.", "decoder.")
 
 
@@ -103,24 +103,24 @@ class LanguageModel:
     @torch.no_grad()
     def token_states(self, texts: Sequence[str], read: Callable[[], Tensor] | None = None) -> list[Tensor]:
         """Return each text's last hidden states as (tokens, width), or what `read` gives after a pass."""
-        tokens = [torch.tensor(ids) for ids in self.tokenizer(list(texts), verbose=False)["input_ids"]]
-        waiting = sorted(range(len(texts)), key=lambda i: -len(tokens[i]))
-        states = {}
-        while waiting:
-            longest = len(tokens[waiting[0]])
-            if longest > self.tokenizer.model_max_length:
+        tokens = self.tokenizer(list(texts), verbose=False)["input_ids"]
+        limit, states = self.tokenizer.model_max_length, {}
+        for text, own in zip(texts, tokens, strict=True):
+            if len(own) > limit:
                 raise InputError(
-                    f"{texts[waiting[0]]!r:.40} has {longest:,} tokens, and {self.name} reads at most "
-                    f"{self.tokenizer.model_max_length:,}"
+                    f"{text!r:.40} has {len(own):,} tokens, and {self.name} reads at most {limit:,}"
                 )
-            chunk = [i for i in waiting[: _CHUNK_TOKENS // longest + 1] if 2 * len(tokens[i]) > longest]
-            del waiting[: len(chunk)]
-            chunk *= -(-_FEWEST_TOKENS // (len(chunk) * longest))
-            ids = pad_sequence([tokens[i] for i in chunk], batch_first=True, padding_value=-1).to(self.device)
-            with mixed_precision(self.device), _OneDnnLinear():
-                output = self.model(input_ids=ids.clamp(min=0), attention_mask=ids >= 0).last_hidden_state
-            for i, row in zip(chunk, read() if read else output, strict=True):
-                states[i] = row[: len(tokens[i])].float()
+        padded = [own + [-1] * min(-len(own) % _PADDED_TO, limit - len(own)) for own in tokens]
+        for length, group in groupby(sorted((len(own), i) for i, own in enumerate(padded)), lambda x: x[0]):
+            waiting, rows = [i for _, i in group], _CHUNK_TOKENS // length + 1
+            for start in range(0, len(waiting), rows):
+                chunk = waiting[start : start + rows]
+                chunk *= -(-_FEWEST_TOKENS // (len(chunk) * length))
+                ids = torch.tensor([padded[i] for i in chunk], device=self.device)
+                with mixed_precision(self.device), _OneDnnLinear():
+                    output = self.model(input_ids=ids.clamp(min=0), attention_mask=ids >= 0).last_hidden_state
+                for i, row in zip(chunk, read() if read else output, strict=True):
+                    states[i] = row[: len(tokens[i])].float()
         return [states[i] for i in range(len(texts))]
 
 

@@ -25,6 +25,12 @@ def test_vectors_are_those_of_plain_transformers(tiny_lms, kind):
     torch.testing.assert_close(LanguageModel(tiny_lms[kind]).vectors(texts), torch.stack(wanted))
 
 
+def test_a_vector_does_not_depend_on_the_texts_beside_it(tiny_lms):
+    lm, words = LanguageModel(tiny_lms["encoder"]), ["take", "red", "onion", "from", "fridge"] * 6
+    texts = [" ".join(words[:length]) for length in range(1, len(words))]
+    assert torch.equal(lm.vectors(texts), torch.cat([lm.vectors([text]) for text in texts]))
+
+
 def test_a_model_that_cannot_be_loaded_is_named(tmp_path):
     with pytest.raises(InputError, match=f"cannot load the language model '{tmp_path}'") as error:
         LanguageModel(str(tmp_path))
