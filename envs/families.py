@@ -32,6 +32,8 @@ class Option:
         training_only: Whether only the `train` split depends on it.
         replicate: Whether its values 0, 1, 2 and so on are repeats of one task, so that a report may average
             runs that each have their seed as its value.
+        names_row: Whether the scores can be compared across its values, so that a report gives each value a
+            row and not a section.
     """
 
     type: Any
@@ -42,6 +44,7 @@ class Option:
     by_split: bool = False
     training_only: bool = False
     replicate: bool = False
+    names_row: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -87,7 +87,9 @@ class _Differences:
         stated = _STATED_ELSEWHERE - (config.evaluation.keys() & {"episodes"})
         self.group, self.env, self.values = group, config.env, set(own.values())
         self.preset = set(spell(config, preset).values())
-        self.chosen = {own[name] for name in {*config.chosen, *config.evaluation} - stated if name in own}
+        named = [name for name, option in config.description.family.options.items() if option.names_row]
+        asked = {*config.chosen, *config.evaluation, *named} - stated
+        self.chosen = {own[name] for name in asked if name in own}
         self.drift = {own[name] for name in preset.keys() - stated if name in own} - self.preset
         self.usual = {*spell(config, plain | sets).values(), *(own[name] for name in stated if name in own)}
 

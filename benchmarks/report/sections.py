@@ -80,9 +80,11 @@ def make_sections(groups: list[Group]) -> list[Section]:
 
     def heading(group: Group) -> tuple[Any, ...]:
         config, family = group.config, group.config.description.family
-        # An option that a setting decides, or that picks a replicate, tells rows apart instead.
+        # An option that a setting decides, or that leaves the task as it is, tells rows apart instead.
         usual = preset_of(config)[1] | config.settings
-        usual |= {k: config.env_options.get(k) for k, option in family.options.items() if option.replicate}
+        usual |= {
+            k: config.env_options.get(k) for k, o in family.options.items() if o.replicate or o.names_row
+        }
         options = {
             name: value
             for name, value in config.description.unusual_options.items()

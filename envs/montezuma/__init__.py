@@ -17,6 +17,9 @@ MONTEZUMA = Family(
         "description": Option(
             int, "Which of the task's three descriptions is the instruction: 0, 1 or 2.", 0, replicate=True
         ),
+        "instruction": Option(
+            str, "Your own text, in place of the task's description.", tasks=True, names_row=True
+        ),
         "obs_type": Option(Literal["ram", "pixels"], "Whether the agent sees 128 bytes or a grey frame."),
         "frameskip": Option(int | tuple[int, int], "The frames in a step, or the least and the most."),
         "repeat_action_probability": Option(float, "The chance that a frame keeps the last frame's action."),

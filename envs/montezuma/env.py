@@ -31,6 +31,7 @@ class MontezumaEnv(Restorable, gym.Env[np.ndarray, Any]):
         repeat_action_probability: The chance that a frame keeps the action of the frame before.
         noops: Idle steps before the episode: a number, or the least and the most to draw from.
         render_mode: `rgb_array`.
+        instruction: Your own text, in place of the task's description. The goal stays the same.
 
     Example:
         >>> env = gym.make("verbgym.envs:Montezuma-Task4-v0", obs_type="ram")
@@ -54,6 +55,7 @@ class MontezumaEnv(Restorable, gym.Env[np.ndarray, Any]):
         repeat_action_probability: float = 0.25,
         noops: int | tuple[int, int] = (9, 38),
         render_mode: str | None = None,
+        instruction: str | None = None,
         **unknown: Any,
     ) -> None:
         check_arguments(unknown, list(inspect.signature(MontezumaEnv).parameters)[1:-1])
@@ -61,6 +63,8 @@ class MontezumaEnv(Restorable, gym.Env[np.ndarray, Any]):
             raise InputError(f"task must be from 1 to {len(TASKS)}, not {task!r}")
         if description not in (0, 1, 2):
             raise InputError(f"description must be 0, 1 or 2, not {description!r}")
+        if instruction is not None and not (isinstance(instruction, str) and instruction.strip()):
+            raise InputError(f"instruction must be a text that is not empty, not {instruction!r:.80}")
         if not 0 <= repeat_action_probability <= 1:
             raise InputError(
                 f"repeat_action_probability must be from 0 to 1, not {repeat_action_probability}"
@@ -76,7 +80,7 @@ class MontezumaEnv(Restorable, gym.Env[np.ndarray, Any]):
         self._console = Console()
         self._number, self._ram, self._held = int(task), b"", NOOP
         self._steps, self._won, self._ended = 0, False, False
-        self.instruction = self._task.descriptions[description]
+        self.instruction = instruction or self._task.descriptions[description]
         self.render_mode = render_mode
         self.action_space = spaces.Discrete(NUM_ACTIONS)
         self.observation_space = spaces.Box(0, 255, SHAPES[obs_type], np.uint8)

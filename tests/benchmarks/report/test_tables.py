@@ -6,6 +6,7 @@ import pytest
 
 from verbgym.benchmarks.report import compose
 from verbgym.benchmarks.report.curves import mean_curve
+from verbgym.benchmarks.report.formats import make_files
 from verbgym.benchmarks.report.measures import series, summarise
 from verbgym.benchmarks.report.runs import group_runs, read_runs
 from verbgym.envs.cooking.game_files import write_games
@@ -148,6 +149,16 @@ def test_montezuma_keeps_budgets_and_descriptions_apart(write_run, chapters):
     assert (
         cells(chapter, "Successes of the final policy")["LEARN (paper, not comparable)"]["Task6"] == "12,797"
     )
+
+
+def test_an_own_instruction_names_a_row_and_is_escaped(write_run, tmp_path, chapters):
+    write_run("ppo", "Montezuma-Task4-v0")
+    write_run("ppo-learn", "Montezuma-Task4-v0", options={"instruction": "<b>go</b> | down"})
+    rows = cells(chapters()["Montezuma, preset fast"], "Successes in training")
+    assert list(rows) == ["ppo", 'ppo-learn (instruction="<b>go</b> | down")']
+    files = make_files(compose.compose(tmp_path))
+    assert b"&lt;b&gt;go&lt;/b&gt; | down" in files["report.html"]
+    assert rb"\<b\>go\</b\> \| down" in files["report.md"]
 
 
 def test_montezumas_rate_weighs_the_episodes_of_the_last_tenth(write_run, chapters):

@@ -178,6 +178,10 @@ def test_description_chooses_the_instruction():
     [
         {"obs_type": "rgb"},
         {"description": 3},
+        {"instruction": ""},
+        {"instruction": " \n"},
+        {"instruction": 7},
+        {"instruction": ["walk left"]},
         {"frameskip": 0},
         {"frameskip": (4, 2)},
         {"frameskip": 2.5},
@@ -189,6 +193,11 @@ def test_description_chooses_the_instruction():
 def test_a_bad_argument_is_named(kwargs):
     with pytest.raises(InputError, match=next(iter(kwargs))):
         make(1, **kwargs)
+
+
+def test_an_own_instruction_takes_the_place_of_any_description():
+    env = make(4, description=1, instruction="Go down, “quickly”")
+    assert env.reset(seed=0)[1]["instruction"] == env.step(DOWN)[4]["instruction"] == "Go down, “quickly”"
 
 
 def test_an_action_outside_the_space_is_refused():
