@@ -42,7 +42,7 @@ class Clips:
     totals: np.ndarray  # (C, T + 1, width) counts of each action or symbol before each step
     lengths: np.ndarray  # (C,)
     moves: Sequence[int] = ()
-    """If given, a span needs `MIN_MOVES` of these actions."""
+    """If given, a span needs `min_moves` of these actions."""
     decoys: np.ndarray | None = None
     """(C, D, T + 1, width) totals of random commands in the same states. With None, random is uniform."""
     graded: bool = False
@@ -53,6 +53,8 @@ class Clips:
     """How many states a pair has: the last ones of its span."""
     shared_sentences: bool = False
     """Whether many clips have one sentence. A swap that changes no word then gives way to random play."""
+    min_moves: int = MIN_MOVES
+    """The default suits an action for each frame."""
 
     @cached_property
     def usable(self) -> np.ndarray:
@@ -83,7 +85,7 @@ class Clips:
         )
         kind = np.concatenate([np.full(keep.sum(), Kind.RELATED), rng.choice(kinds, keep.sum())])
         if self.shared_sentences:
-            texts = np.array(self.sentences)[chosen]
+            texts = np.array([self.sentences[i] for i in chosen])
             kind[(kind == Kind.SWAPPED) & (texts[own] == texts[other])] = Kind.RANDOM
         played, random = _shares(counts), _shares(self._random_counts(clips, starts, ends, rng))
         purity = np.where(rng.random(len(kind)) < mixup, rng.random(len(kind)), 1) * (kind != Kind.RANDOM)
@@ -109,7 +111,7 @@ class Clips:
         return self.decoys[clips, draws, ends] - self.decoys[clips, draws, starts]
 
     def _is_lively(self, counts: np.ndarray) -> np.ndarray:
-        return counts[:, self.moves].sum(axis=1) >= MIN_MOVES if self.moves else counts.sum(axis=1) > 0
+        return counts[:, self.moves].sum(axis=1) >= self.min_moves if self.moves else counts.sum(axis=1) > 0
 
     def _states(self, clips: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray | None:
         """A short span repeats its first state, as a young episode does."""

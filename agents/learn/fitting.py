@@ -12,7 +12,7 @@ from contextlib import ExitStack, closing
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -23,6 +23,7 @@ from verbgym.agents.learn.annotations import read_annotations
 from verbgym.agents.learn.clips import Clips, Corpus
 from verbgym.agents.learn.demonstrations import FITTED_TASKS, demonstrate, describe_tasks
 from verbgym.agents.learn.encoders import UNKNOWN, WordEncoder, load_lm
+from verbgym.agents.learn.episodes import names_episodes, read_episodes
 from verbgym.agents.learn.frames import record_clips
 from verbgym.agents.learn.model import Card, Learn
 from verbgym.agents.learn.rewarded import record_rewarded
@@ -143,6 +144,9 @@ def _corpus(
     recorder = pkgutil.resolve_name(name) if name else None
     if recorder and recorder.num_actions != width:  # a wrapper has numbered the actions anew
         recorder = None
+    if settings.data is not None and names_episodes(settings.data):
+        space = cast(Any, progress.env).single_action_space
+        return read_episodes(settings.data, space, recorder.moves if recorder else (), settings.state)
     if settings.data is not None:
         return read_annotations(
             Path(settings.data), width, recorder.moves if recorder else (), settings.state

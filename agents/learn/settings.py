@@ -15,7 +15,8 @@ class FitSettings(Group):
     """These settings choose the data, the encoder and the training of one LEARN model."""
 
     data: str | None = None
-    """A folder with annotations.txt and action_labels.txt. Without it, episodes are recorded in the env."""
+    """Your described episodes: a JSON Lines file, a Minari data set's folder or id, or a folder with
+    annotations.txt and action_labels.txt. Without it, episodes are recorded in the env."""
     encoder: Encoder = "sentence"
     """A frozen sentence encoder, frozen word vectors under a GRU, or a GRU from scratch."""
     lm: str = MINILM

@@ -1,6 +1,8 @@
 """Episodes as a Minari data set."""
 
+import string
 from collections.abc import Callable, Iterable
+from itertools import accumulate
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -25,6 +27,7 @@ from minari.namespace import create_namespace, list_local_namespaces  # noqa: E4
 from minari.storage import get_dataset_path  # noqa: E402
 
 _INFO_KEYS = ("score", "is_success")
+_MISSION = gym.spaces.Text(1000, charset=string.printable)
 
 
 def export_episodes(
@@ -40,7 +43,7 @@ def export_episodes(
 
     Args:
         dataset_id: `name-v0` or `namespace/name-v0`, under `$MINARI_DATASETS_PATH` or `~/.minari/datasets`.
-        env: A single env with array observations.
+        env: A single env with array observations, which may have a text as their `mission`.
         agent: Who plays; by default the expert.
         episodes: By default one for each task.
         seed: Episode `i` is reset with `seed + i`.
@@ -54,7 +57,10 @@ def export_episodes(
     episodes = (tasks or 1) if episodes is None else episodes
     if episodes < 1 or seed < 0:
         raise InputError(f"episodes must be at least 1 and seed at least 0, not {episodes} and {seed}")
-    if isinstance(env, gym.vector.VectorEnv) or not env.observation_space.is_np_flattenable:
+    space = env.observation_space
+    if isinstance(space, gym.spaces.Dict) and getattr(space.get("mission"), "dtype", None) == np.dtype(str):
+        space = gym.spaces.Dict({**space.spaces, "mission": _MISSION})  # Minari cannot store Minigrid's own
+    if isinstance(env, gym.vector.VectorEnv) or not space.is_np_flattenable:
         raise InputError("a data set needs a single env with array observations")
     if agent is None and not is_text:
         raise InputError("this env has no expert; give a trained agent")
@@ -64,9 +70,7 @@ def export_episodes(
     with TemporaryDirectory(prefix=".partial-", dir=get_dataset_path()) as hidden:
         draft = Path(hidden, "dataset")
         draft.mkdir()
-        storage = MinariStorage.new(
-            draft / "data", env.observation_space, env.action_space, env.spec, jpeg_encoding=False
-        )
+        storage = MinariStorage.new(draft / "data", space, env.action_space, env.spec, jpeg_encoding=False)
         about = {"dataset_id": dataset_id, "minari_version": minari.__version__}
         symbols = {"vocabulary": list(game.vocabulary)} if is_text else {}
         storage.update_metadata(about | {"algorithm_name": type(player).__name__} | symbols)
@@ -99,6 +103,10 @@ def _locate(dataset_id: str) -> tuple[str | None, Path]:
 def _record(env: gym.Env, player: Agent, deterministic: bool, seed: int, task: int | None) -> EpisodeBuffer:
     steps = list(play(player, env, [task], deterministic, seed))
     infos = [steps[0].info, *(step.next_info for step in steps)]
+    kept = {key: _join([info[key] for info in infos]) for key in _INFO_KEYS if key in infos[-1]}
+    stated = [info.get("instruction", [None])[0] for info in infos]
+    if task is None and isinstance(stated[0], str):  # a text env has it in its observations
+        kept["instruction"] = list(accumulate(stated, lambda old, new: new if isinstance(new, str) else old))
     return EpisodeBuffer(
         seed=seed,
         options=None if task is None else {"task": task},
@@ -107,7 +115,7 @@ def _record(env: gym.Env, player: Agent, deterministic: bool, seed: int, task: i
         rewards=_join([step.rewards for step in steps]),
         terminations=_join([step.terminated for step in steps]),
         truncations=_join([step.truncated for step in steps]),
-        infos={key: _join([info[key] for info in infos]) for key in _INFO_KEYS if key in infos[-1]},
+        infos=kept,
     )
 
 
@@ -125,4 +133,5 @@ def _join(batches: list[Any]) -> Any:
     """Join batches of one into a batch of all."""
     if isinstance(batches[0], dict):
         return {key: _join([batch[key] for batch in batches]) for key in batches[0]}
-    return np.concatenate(batches)
+    joined = np.concatenate(batches)
+    return joined.tolist() if joined.dtype.kind in "OU" else joined
