@@ -7,6 +7,7 @@ from verbgym.benchmarks.report.curves import make_pictures
 from verbgym.benchmarks.report.document import Chapter, Document
 from verbgym.benchmarks.report.runs import count_unfinished, group_runs, read_runs
 from verbgym.benchmarks.report.sections import Section, describe_budget, make_sections
+from verbgym.benchmarks.report.short_names import file_stems
 from verbgym.benchmarks.report.tables import make_tables
 from verbgym.envs.registration import SPLITS
 
@@ -34,11 +35,12 @@ def compose(root: Path) -> Document:
         totals.append(f"Copies of a run, not counted again: {copies:,}.")
     if unfinished := count_unfinished(root):
         totals.append(f"Unfinished or failed runs, left out: {unfinished:,}.")
-    chapters = list(map(_chapter, make_sections(groups)))
+    sections = make_sections(groups)
+    chapters = list(map(_chapter, sections, file_stems(sections)))
     return Document([" ".join(totals), _HOW_TO_READ], chapters, _list_runs(runs))
 
 
-def _chapter(section: Section) -> Chapter:
+def _chapter(section: Section, stem: str) -> Chapter:
     tables, firsts = make_tables(section), [(group.config.env, group.runs[0]) for group in section.groups]
     facts = {
         "Budget": {env: describe_budget(run.config) for env, run in firsts if run.steps},
@@ -52,7 +54,7 @@ def _chapter(section: Section) -> Chapter:
     if any(row.source for table in tables for row in table.rows):
         notes.insert(0, _PAPER_PRESET if section.preset == "paper" else _OTHER_PRESET.format(section.preset))
     notes += section.footnotes
-    return Chapter(section.title, list(filter(None, notes)), tables, make_pictures(section))
+    return Chapter(section.title, list(filter(None, notes)), tables, make_pictures(section, stem))
 
 
 def _by_env(values: dict[str, str], section: Section) -> str:

@@ -2,9 +2,7 @@
 
 import io
 import math
-import re
 import textwrap
-import zlib
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,6 +18,7 @@ from verbgym.benchmarks.report.labels import Variant
 from verbgym.benchmarks.report.measures import CHECKS, series
 from verbgym.benchmarks.report.runs import Group
 from verbgym.benchmarks.report.sections import Section, sort_names
+from verbgym.benchmarks.report.short_names import legend
 
 _STYLE: Any = dict.fromkeys(["text.parse_math", "text.usetex", "axes.spines.top", "axes.spines.right"], False)
 _DASHES = ["-", "--", "-."]
@@ -52,14 +51,14 @@ _ADAPTATION = replace(
 _SUCCESSES = Plot("successes", "successes", "successful episodes so far", "Successes during training.")
 
 
-def make_pictures(section: Section) -> list[Picture]:
-    """Return the pictures for which the section has curves."""
+def make_pictures(section: Section, stem: str) -> list[Picture]:
+    """Return the pictures for which the section has curves, with file names that begin with `stem`."""
     plots = dict.fromkeys([*_CHECKS, _SUCCESSES if section.counts_successes else _TRAINING], section.variants)
     pair = [variant for variant in section.variants if variant.agent in papers.ADAPTATION]
     if len({variant.agent for variant in pair}) == 2 and _TRAINING in plots:
         plots[_ADAPTATION] = pair
     with rc_context(_STYLE | {"font.size": 9}):
-        return list(filter(None, (_picture(section, plot, variants) for plot, variants in plots.items())))
+        return list(filter(None, (_picture(section, stem, plot, own) for plot, own in plots.items())))
 
 
 def mean_curve(group: Group, key: str, window: int) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
@@ -78,7 +77,7 @@ def _moving_average(values: np.ndarray, window: int) -> np.ndarray:
     return sums / np.minimum(np.arange(1, len(values) + 1), window)
 
 
-def _picture(section: Section, plot: Plot, variants: list[Variant]) -> Picture | None:
+def _picture(section: Section, stem: str, plot: Plot, variants: list[Variant]) -> Picture | None:
     groups = [group for variant in variants for group in variant.groups.values()]
     envs = sort_names(group.config.env for group in groups if mean_curve(group, plot.key, plot.window))
     if not envs:
@@ -98,7 +97,8 @@ def _picture(section: Section, plot: Plot, variants: list[Variant]) -> Picture |
         axes.set_ylabel(plot.axis if (number - 1) % across == 0 else "")
         axes.xaxis.set(major_formatter=EngFormatter(sep=""), major_locator=MaxNLocator(4))
         axes.grid(alpha=0.25)
-    labels = [textwrap.fill(section.variants[index].label, 50, max_lines=3) for index in sorted(lines)]
+    names, key = legend([section.variants[index] for index in sorted(lines)])
+    labels = [textwrap.fill(name, 50, max_lines=3) for name in names]
     columns = max(1, min(6, int(figure.get_figwidth() * 13) // (min(max(map(len, labels)), 50) + 6)))
     handles = [lines[index] for index in sorted(lines)]
     figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False)
@@ -106,7 +106,7 @@ def _picture(section: Section, plot: Plot, variants: list[Variant]) -> Picture |
     png = io.BytesIO()
     figure.savefig(png, format="png", dpi=120)
     caption = f"{plot.caption} Lines are means over seeds, and bands are ± half a standard deviation."
-    return Picture(f"{_file_stem(section.title)}-{plot.name}.png", caption, png.getvalue())
+    return Picture(f"{stem}-{plot.name}.png", f"{caption} {key}".strip(), png.getvalue())
 
 
 def _pens(variants: list[Variant]) -> list[tuple[Any, str]]:
@@ -132,9 +132,3 @@ def _draw(axes: Axes, plot: Plot, group: Group, colour: Any, dashes: str) -> Any
     )
     marker = "o" if steps[0] == steps[-1] else ""
     return axes.plot(steps, mean, color=colour, linestyle=dashes, marker=marker)[0]
-
-
-def _file_stem(title: str) -> str:
-    """Stable as runs are added, so that a page can link to it."""
-    stem = re.sub(r"[^a-z0-9]+", "-", title.lower().replace(",", "").replace(" preset ", " ")).strip("-")
-    return f"{stem[:60]}-{zlib.crc32(title.encode(errors='replace')) & 0xFFFFFF:06x}"

@@ -23,11 +23,16 @@ Item = TypeVar("Item")
 
 @dataclass(frozen=True)
 class Variant:
-    """A variant is a row of the tables: an agent with the same changes on each env."""
+    """A variant is a row of the tables: an agent with the same changes on each env.
+
+    Args:
+        settings: The changes that its label names, each as `name=value`.
+    """
 
     agent: str
     label: str
     groups: dict[str, Group]
+    settings: list[str]
 
 
 class Speller:
@@ -123,14 +128,17 @@ def make_variants(agent: str, groups: list[Group], spell: Speller) -> tuple[list
     common = frozenset.intersection(*labels)
     moved = common if len(", ".join(common)) > _LONGEST_SHARED_LABEL else frozenset()
     variants: dict[str, dict[str, Group]] = defaultdict(dict)
-    unsaid, marked = defaultdict[str, set[str]](set), set()
+    unsaid, marked, named = defaultdict[str, set[str]](set), set(), {}
     for row, label in zip(rows, labels, strict=True):
         variants[text := ", ".join(sorted(label - moved))][row.env] = row.group
+        named[text] = sorted(label - moved)
         if rest := row.drift - label | moved:
             unsaid[row.env] |= rest
             marked.add(text)
     return [
-        Variant(agent, agent + "†" * (text in marked) + f" ({text})" * bool(text), variants[text])
+        Variant(
+            agent, agent + "†" * (text in marked) + f" ({text})" * bool(text), variants[text], named[text]
+        )
         for text in sorted(variants, key=natural)
     ], _footnote(agent, unsaid)
 

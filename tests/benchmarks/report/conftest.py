@@ -46,5 +46,5 @@ def write_run(tmp_path):
 @pytest.fixture
 def chapters(tmp_path, monkeypatch):
     """Gives the chapters of the runs so far, by title, with no time spent on pictures."""
-    monkeypatch.setattr(compose, "make_pictures", lambda section: [])
+    monkeypatch.setattr(compose, "make_pictures", lambda section, stem: [])
     return lambda: {chapter.title: chapter for chapter in compose.compose(tmp_path).chapters}

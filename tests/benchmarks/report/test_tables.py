@@ -275,7 +275,7 @@ def test_a_preset_that_has_changed_splits_no_row(write_run, chapters):
 
 @pytest.mark.slow
 def test_the_published_results_have_one_row_for_each_agent(monkeypatch):
-    monkeypatch.setattr(compose, "make_pictures", lambda section: [])
+    monkeypatch.setattr(compose, "make_pictures", lambda section, stem: [])
     chapter = compose.compose(Path(__file__).parents[3] / "benchmarks/results").chapters[0]
     rows = {label.replace("†", ""): row for label, row in cells(chapter).items()}
     assert len(rows["mipo"]) == 6 and all("n=3" in cell for cell in rows["mipo"].values())
