@@ -12,6 +12,10 @@ from verbgym.agents.protocol import Tree
 _MOMENTS = ("exp_avg", "exp_avg_sq")
 
 
+def _flatten(tensors: list[Any]) -> Tensor:
+    return torch.cat([tensor.view(-1) for tensor in tensors])
+
+
 class Optimizer:
     """Calls torch's functional optimizers. Its classes would import its compiler, which takes a second."""
 
@@ -27,7 +31,16 @@ class Optimizer:
 
     def first_state(self) -> list[dict[str, Tensor]]:
         """Return the tensors that a checkpoint holds, as they are before any step."""
-        return [self.moments_for(weights) for weights in self.parameters]
+        if self.kind != "radam":
+            return [self.moments_for(weights) for weights in self.parameters]
+        # Torch has no fused RAdam, so it steps one flat tensor, of which these are views.
+        self.flat = self.moments_for(_flatten(self.parameters).detach())
+        parts = zip(*(self._split(self.flat[moment]) for moment in _MOMENTS), strict=True)
+        return [{"step": self.flat["step"]} | dict(zip(_MOMENTS, own, strict=True)) for own in parts]
+
+    def _split(self, flat: Tensor) -> list[Tensor]:
+        parts = flat.split([weights.numel() for weights in self.parameters])
+        return [part.view_as(weights) for part, weights in zip(parts, self.parameters, strict=True)]
 
     def moments_for(self, weights: Tensor) -> dict[str, Tensor]:
         """Return Adam's first state for one tensor."""
@@ -42,8 +55,13 @@ class Optimizer:
 
     def descend(self, grads: list[Tensor]) -> None:
         """Change the weights, given their gradients."""
-        scale = self.clipping(torch.cat([grad.view(-1) for grad in grads]))
-        self.adam_step(self.parameters, list(torch._foreach_mul(grads, scale)), self.state)
+        flat = _flatten(grads)
+        if self.kind == "radam":
+            weights = _flatten(self.parameters)
+            self.adam_step([weights], [flat.mul_(self.clipping(flat))], [self.flat])
+            torch._foreach_copy_(self.parameters, self._split(weights))
+        else:
+            self.adam_step(self.parameters, list(torch._foreach_mul(grads, self.clipping(flat))), self.state)
 
     def clipping(self, flat: Tensor) -> Tensor:
         """Return the factor that brings a gradient's norm down to `max_norm`."""

@@ -19,6 +19,13 @@ def sum_along(values: Tensor, edges: Tensor, size: int) -> Tensor:
     return plain_sum(values, edges, size)
 
 
+def weigh_along(values: Tensor, gains: Tensor, edges: Tensor, size: int) -> Tensor:
+    """(size, width): the sum of `values[source] * gains[kind]`, for `edges` of (source, target, kind)."""
+    if values.device.type == "cpu":
+        return _Weigh.apply(values, gains, edges, size)
+    return plain_weigh(values, gains, edges, size)
+
+
 def max_along(values: Tensor, gains: Tensor, edges: Tensor, size: int) -> Tensor:
     """(size, width): the largest of 0 and `values[source] * gains[kind]`, for (source, target, kind)."""
     if values.device.type == "cpu":
@@ -29,6 +36,12 @@ def max_along(values: Tensor, gains: Tensor, edges: Tensor, size: int) -> Tensor
 def plain_sum(values: Tensor, edges: Tensor, size: int) -> Tensor:
     """Compute `sum_along` with torch's own operations, on any device."""
     return values.new_zeros(size, values.shape[1]).index_add(0, edges[:, 1], values[edges[:, 0]])
+
+
+def plain_weigh(values: Tensor, gains: Tensor, edges: Tensor, size: int) -> Tensor:
+    """Compute `weigh_along` with torch's own operations, on any device."""
+    messages = values[edges[:, 0]] * gains[edges[:, 2]]
+    return values.new_zeros(size, values.shape[1]).index_add(0, edges[:, 1], messages)
 
 
 def plain_max(values: Tensor, gains: Tensor, edges: Tensor, size: int) -> Tensor:
@@ -53,6 +66,20 @@ class _Sum(torch.autograd.Function):
         return torch.from_numpy(_sum(_array(grads[0]), ctx.edges, 1, 0, ctx.size)), None, None
 
 
+class _Weigh(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, values: Tensor, gains: Tensor, edges: Tensor, size: int) -> Tensor:
+        ctx.inputs = _array(values), _array(gains), edges.numpy()
+        return torch.from_numpy(_weigh(*ctx.inputs, (0, 2, 1), size))
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor, Tensor, None, None]:
+        (values, gains, edges), grad = ctx.inputs, _array(grads[0])
+        value_grads = _weigh(grad, gains, edges, (1, 2, 0), len(values))
+        gain_grads = _weigh(grad, values, edges, (1, 0, 2), len(gains))
+        return torch.from_numpy(value_grads), torch.from_numpy(gain_grads), None, None
+
+
 class _Max(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, values: Tensor, gains: Tensor, edges: Tensor, size: int) -> Tensor:
@@ -74,6 +101,23 @@ def _sum(values: np.ndarray, edges: np.ndarray, start: int, end: int, size: int)
         source, target = np.uintp(edges[e, start]), np.uintp(edges[e, end])
         for c in range(np.uintp(values.shape[1])):
             out[target, c] += values[source, c]
+    return out
+
+
+@kernel(nogil=True)
+def _weigh(
+    left: np.ndarray, right: np.ndarray, edges: np.ndarray, columns: tuple[int, int, int], size: int
+) -> np.ndarray:
+    """`columns` says where an edge holds its row of `left`, of `right` and of the result."""
+    out = np.zeros((size, left.shape[1]), left.dtype)
+    for e in range(len(edges)):
+        i, j, k = (
+            np.uintp(edges[e, columns[0]]),
+            np.uintp(edges[e, columns[1]]),
+            np.uintp(edges[e, columns[2]]),
+        )
+        for c in range(np.uintp(left.shape[1])):
+            out[k, c] += left[i, c] * right[j, c]
     return out
 
 

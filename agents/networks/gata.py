@@ -12,11 +12,13 @@ from verbgym.agents.batch import Batch, Phrasebook
 from verbgym.agents.networks.base import Network
 from verbgym.agents.networks.edges import sum_along
 from verbgym.agents.networks.keyed import Keyed
+from verbgym.agents.networks.layouts import Grid, Round, share_rounds
 from verbgym.agents.networks.text_encoder import (
     AttentionPool,
     ContextQueryAttention,
     TextEncoder,
-    masked_mean,
+    Texts,
+    index_texts,
 )
 from verbgym.envs.text.vocabulary import Vocabulary
 
@@ -30,24 +32,19 @@ def _tokenizer() -> Any:
     return spacy.blank("en").tokenizer
 
 
-class Phrases(NamedTuple):
-    """Each distinct string once."""
-
-    words: Any  # (distinct, length); -1 pads
-    rows: Any  # which of them each instruction or action is
-
-
 class GataBatch(NamedTuple):
     """The network's input: arrays at first, and tensors on its device."""
 
-    instructions: Phrases
-    actions: Phrases
+    texts: Texts
+    instructions: Grid  # the distinct ones, from the words of `texts`
+    actions: Grid  # the same
+    action_rows: Any  # (all actions,): which of `actions` each one is
     owners: Any  # (all actions,)
     names: Any  # (distinct symbols,) among the nodes
-    name_words: Any  # (distinct symbols, most words); -1 pads
-    nodes: Any  # (all nodes,): which of `names` each one has
-    edges: Any  # (source node × relations + relation, target node)
-    node_grid: Any  # (B, most nodes): each observation's nodes; -1 pads
+    name_words: Grid  # of those symbols, and then of the relations
+    rounds: tuple[Round, ...]  # their edges start at input row × relations + relation
+    words: Grid  # each observation's, from the flattened `instructions`
+    graphs: Grid  # each observation's nodes
 
 
 class GraphLayer(nn.Module):
@@ -64,12 +61,13 @@ class GraphLayer(nn.Module):
         self.gate = nn.Linear(width, width)
         self.skip = nn.Identity() if inputs == width else nn.Linear(inputs, width, bias=False)
 
-    def forward(self, nodes: Tensor, relations: Tensor, edges: Tensor) -> Tensor:
-        of_node, of_relation = self.bottleneck.weight.split([nodes.shape[1], relations.shape[1]], dim=2)
-        offsets = (of_relation @ relations[..., None]).flatten()
+    def forward(self, nodes: Tensor, relations: Tensor, plan: Round) -> Tensor:
+        of_node, of_relation = self.bottleneck.weight.split([nodes.shape[1], relations.shape[2]], dim=2)
+        offsets = (of_relation * relations).sum(dim=2).flatten()
         messages = torch.addmm(offsets, nodes, of_node.flatten(0, 1).T).view(-1, BOTTLENECK)
-        update = self.expand(sum_along(messages, edges, len(nodes))).relu()
-        return torch.lerp(self.skip(nodes), update, self.gate(update).sigmoid())
+        update = self.expand(sum_along(messages, plan.edges, len(plan.own))).relu_()
+        kept = sum_along(self.skip(nodes), plan.own, len(plan.own))
+        return torch.lerp(kept, update, self.gate(update).sigmoid_())
 
 
 class GataNetwork(Network):
@@ -91,9 +89,7 @@ class GataNetwork(Network):
         ]
         self.words = Keyed(sorted({word for words in spelt for word in words}), WORD_WIDTH, std=1.0)
         numbered = _pad([[self.words.rows[word] for word in words] for words in spelt])
-        self.symbol_words = numbered[: len(vocabulary)]
-        self.relation_words: Tensor
-        self.register_buffer("relation_words", torch.tensor(numbered[len(vocabulary) :]), persistent=False)
+        self.symbol_words, self.relation_words = np.split(numbered, [len(vocabulary)])
 
         self.word_projection = nn.Linear(WORD_WIDTH, width, bias=False)
         self.text_encoder = TextEncoder(width)
@@ -106,81 +102,80 @@ class GataNetwork(Network):
         self.of_action, self.of_state = nn.Linear(width, width), nn.Linear(2 * width, width, bias=False)
 
     def index(self, batch: Batch, rng: np.random.Generator | None = None) -> tuple[GataBatch, np.ndarray]:
+        (instructions, which), (actions, action_rows) = (
+            self._spell(batch.instructions),
+            self._spell(batch.actions),
+        )
+        (words, lengths), (action_words, action_lengths) = _unpad(instructions), _unpad(actions)
+        texts, rows = index_texts(
+            np.concatenate([words, action_words]), np.concatenate([lengths, action_lengths])
+        )
+        strings, positions = (np.arange(lengths.max()) < lengths[which, None]).nonzero()
+        names, rounds, graphs = self._index_graphs(batch)
+        return GataBatch(
+            texts=texts,
+            instructions=Grid.of(rows[: len(words)], lengths),
+            actions=Grid.of(rows[len(words) :], action_lengths),
+            action_rows=action_rows,
+            owners=batch.owners,
+            names=names,
+            name_words=Grid.of(*_unpad(np.concatenate([self.symbol_words[names], self.relation_words]))),
+            rounds=rounds,
+            words=Grid.of(which[strings] * lengths.max() + positions, lengths[which]),
+            graphs=graphs,
+        ), np.arange(len(batch.actions))
+
+    def _spell(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the words of each distinct row of symbols, with gaps of -1, and each row's number."""
+        book = Phrasebook()
+        numbers = book.number(rows)
+        return self.symbol_words[np.frombuffer(b"".join(book), np.int16)].reshape(len(book), -1), numbers
+
+    def _index_graphs(self, batch: Batch) -> tuple[np.ndarray, tuple[Round, ...], Grid]:
         symbols, kinds = len(self.symbol_words), len(self.relation_words)
         observations = np.repeat(np.arange(len(batch)), batch.triplet_counts)
         keys, ends = np.unique(observations[:, None] * symbols + batch.triplets[:, :2], return_inverse=True)
         (subjects, objects), relations = ends.T, self.relation_numbers[batch.triplets[:, 2]]
         every = np.arange(len(keys))
-        sources = [
-            objects * kinds + relations,
-            subjects * kinds + relations + kinds // 2,
-            every * kinds + kinds - 1,
-        ]
-        edges = np.stack([np.concatenate(sources), np.concatenate([subjects, objects, every])], axis=1)
-        names, nodes = np.unique(keys % symbols, return_inverse=True)
-        return GataBatch(
-            instructions=self._phrases(batch.instructions),
-            actions=self._phrases(batch.actions),
-            owners=batch.owners,
-            names=names,
-            name_words=self.symbol_words[names],
-            nodes=nodes,
-            edges=edges,
-            node_grid=_grid(every, np.bincount(keys // symbols)),
-        ), np.arange(len(batch.actions))
-
-    def _phrases(self, rows: np.ndarray) -> Phrases:
-        book = Phrasebook()
-        numbers = book.number(rows)
-        words = self.symbol_words[np.frombuffer(b"".join(book), np.int16)].reshape(len(book), -1)
-        return Phrases(_grid(words[words >= 0], (words >= 0).sum(axis=1)), numbers)
+        sources, targets = (
+            np.concatenate([objects, subjects, every]),
+            np.concatenate([subjects, objects, every]),
+        )
+        relations = np.concatenate([relations, relations + kinds // 2, np.full(len(keys), kinds - 1)])
+        names, rows = np.unique(keys % symbols, return_inverse=True)
+        rounds, rows = share_rounds(
+            rows, np.stack([sources, targets, relations], axis=1), len(self.graph_layers)
+        )
+        for edges, _ in rounds:
+            edges[:, 0] = edges[:, 0] * kinds + edges[:, 2]
+        return names, rounds, Grid.of(rows, np.bincount(keys // symbols))
 
     def encode(self, inputs: GataBatch) -> Tensor:
         vectors = self.word_projection(self.words.weight)
-        rows, text_mask = inputs.instructions.rows, inputs.instructions.words >= 0
-        text = self.text_encoder(_look_up(vectors, inputs.instructions.words), text_mask)
-        text, text_mask = text.index_select(0, rows), text_mask[rows]
-        graph, graph_mask = (
-            _look_up(self._encode_graph(vectors, inputs), inputs.node_grid),
-            inputs.node_grid >= 0,
-        )
-
-        text, graph = (
-            self.joint(text, text_mask, graph, graph_mask),
-            self.joint(graph, graph_mask, text, text_mask),
-        )
-        text = self.text_pool(text, text_mask)
-        graph = self.graph_pool(graph, graph_mask)
-        states = self.of_state(torch.cat([text, graph], dim=1))
-
-        mask = inputs.actions.words >= 0
-        actions = self.of_action(
-            masked_mean(self.text_encoder(_look_up(vectors, inputs.actions.words), mask), mask)
-        )
-        return (actions.index_select(0, inputs.actions.rows) + states.index_select(0, inputs.owners)).relu()
+        text, actions = self.text_encoder(vectors, inputs.texts, [inputs.instructions, inputs.actions])
+        words, nodes = inputs.words, inputs.graphs
+        text, graph = words.fill(text.flatten(0, 1)), nodes.fill(self._encode_graph(vectors, inputs))
+        text, graph = self.joint(text, words, graph, nodes)
+        states = self.of_state(torch.cat([self.text_pool(text, words), self.graph_pool(graph, nodes)], dim=1))
+        actions = self.of_action(inputs.actions.mean(actions))
+        return (actions.index_select(0, inputs.action_rows) + states.index_select(0, inputs.owners)).relu_()
 
     def _encode_graph(self, vectors: Tensor, inputs: GataBatch) -> Tensor:
-        def named(words: Tensor, own: Tensor) -> Tensor:
-            return torch.cat([masked_mean(_look_up(vectors, words), words >= 0), own], dim=1)
-
-        relations = named(self.relation_words, self.own_relations.weight)
-        nodes = named(inputs.name_words, self.own_nodes.weight[inputs.names]).index_select(0, inputs.nodes)
-        for layer in self.graph_layers:
-            nodes = layer(nodes, relations, inputs.edges)
+        means = inputs.name_words.mean(inputs.name_words.fill(vectors))
+        nodes = torch.cat(
+            [means[: len(inputs.names)], self.own_nodes.weight.index_select(0, inputs.names)], dim=1
+        )
+        relations = torch.cat([means[len(inputs.names) :], self.own_relations.weight], dim=1)
+        for layer, plan in zip(self.graph_layers, inputs.rounds, strict=True):
+            nodes = layer(nodes, relations[:, None], plan)
         return nodes
 
 
-def _look_up(table: Tensor, rows: Tensor) -> Tensor:
-    """Padding gets row 0, which masks then hide."""
-    return table.index_select(0, rows.clamp(min=0).flatten()).view(*rows.shape, -1)
-
-
-def _grid(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Rows of `counts` values each, padded with -1."""
-    grid = np.full((len(counts), counts.max()), -1)
-    grid[np.arange(counts.max()) < counts[:, None]] = values
-    return grid
-
-
 def _pad(rows: list[list[int]]) -> np.ndarray:
-    return _grid(np.array([value for row in rows for value in row]), np.array([len(row) for row in rows]))
+    longest = max(map(len, rows))
+    return np.array([row + [-1] * (longest - len(row)) for row in rows])
+
+
+def _unpad(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the values of all rows laid end to end, and how many each row has."""
+    return rows[rows >= 0], (rows >= 0).sum(axis=1)

@@ -1,24 +1,43 @@
 """The encoder block and the attention layers of GATA's network. Padding reaches no output."""
 
 import math
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from verbgym.agents.networks.edges import sum_along, weigh_along
+from verbgym.agents.networks.layouts import Grid, Round, share_rounds
+
 CONVOLUTIONS, KERNEL = 5, 5
 
 
-def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
-    """(n, length, width) and (n, length) to (n, width)."""
-    return (values * mask[..., None]).sum(dim=1) / mask.sum(dim=1, keepdim=True)
+class Texts(NamedTuple):
+    """Strings for the convolutions, which compute once what several have in common, such as a beginning."""
+
+    words: Any  # of each distinct pair of a word and a position
+    positions: Any
+    rounds: tuple[Round, ...]
 
 
-def position_encoding(length: int, width: int, device: torch.device) -> Tensor:
-    """Return (length, width): the Transformer's sines and cosines of each position."""
-    channels = torch.arange(width, device=device)
+def index_texts(words: np.ndarray, lengths: np.ndarray) -> tuple[Texts, np.ndarray]:
+    """From strings of words laid end to end, return `Texts` and each word's row after the convolutions."""
+    strings, positions = (np.arange(lengths.max()) < lengths[:, None]).nonzero()
+    pairs, rows = np.unique(words * len(words) + positions, return_inverse=True)
+    around = positions[:, None] + np.arange(KERNEL) - KERNEL // 2
+    targets, taps = ((around >= 0) & (around < lengths[strings, None])).nonzero()
+    edges = np.stack([targets + taps - KERNEL // 2, targets, taps], axis=1)
+    rounds, rows = share_rounds(rows, edges, CONVOLUTIONS)
+    return Texts(pairs // len(words), pairs % len(words), rounds), rows
+
+
+def position_encoding(positions: Tensor, width: int) -> Tensor:
+    """Return (positions, width): the Transformer's sines and cosines of each position."""
+    channels = torch.arange(width, device=positions.device)
     rates = 10_000 ** (-2 * (channels // 2) / width)
-    return torch.sin(torch.arange(length, device=device)[:, None] * rates + channels % 2 * math.pi / 2)
+    return torch.sin(positions[:, None] * rates + channels % 2 * math.pi / 2)
 
 
 class SelfAttention(nn.Module):
@@ -31,13 +50,13 @@ class SelfAttention(nn.Module):
         for layer in (self.inputs, self.output):
             nn.init.normal_(layer.weight, std=1 / math.sqrt(width))
 
-    def forward(self, values: Tensor, mask: Tensor) -> Tensor:
+    def forward(self, values: Tensor, grid: Grid, residual: Tensor) -> Tensor:
+        """Return `residual` plus what each of `values` reads."""
         of_query, of_key, of_content = self.inputs.weight.chunk(3)
-        heads = values[:, None]
-        read = functional.scaled_dot_product_attention(
-            heads @ (of_query.T @ of_key), heads, heads, mask[:, None, None]
-        )
-        return functional.linear(read[:, 0], self.output.weight @ of_content, self.output.bias)
+        queries = values @ (of_query.T @ of_key)
+        logits = torch.baddbmm(grid.padding, queries, values.mT, alpha=1 / math.sqrt(len(of_key)))
+        contents = functional.linear(values, self.output.weight @ of_content, self.output.bias)
+        return torch.baddbmm(residual, logits.softmax(dim=2), contents)
 
 
 class AttentionPool(nn.Module):
@@ -47,12 +66,12 @@ class AttentionPool(nn.Module):
         super().__init__()
         self.attention, self.norm = SelfAttention(width), nn.LayerNorm(width)
 
-    def forward(self, values: Tensor, mask: Tensor) -> Tensor:
-        return masked_mean(self.norm(values + self.attention(values, mask)), mask)
+    def forward(self, values: Tensor, grid: Grid) -> Tensor:
+        return grid.mean(self.norm(self.attention(values, grid, values)))
 
 
 class SeparableConvolution(nn.Module):
-    """Convolves each channel along the text, and then mixes the channels."""
+    """Convolves each channel along the text, mixes the channels, and adds its input."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -60,12 +79,9 @@ class SeparableConvolution(nn.Module):
         self.depthwise = nn.Conv1d(width, width, KERNEL, groups=width, bias=False)
         self.pointwise = nn.Linear(width, width)
 
-    def forward(self, values: Tensor, mask: Tensor) -> Tensor:
-        # As one channels-last image, which needs no transposed copy and has the quickest kernels.
-        image = (self.norm(values) * mask[..., None])[None].permute(0, 3, 1, 2)
-        kernel = self.depthwise.weight[:, :, None]
-        mixed = functional.conv2d(image, kernel, padding=(0, KERNEL // 2), groups=len(kernel))
-        return self.pointwise(mixed[0].permute(1, 2, 0)).relu_()
+    def forward(self, values: Tensor, plan: Round) -> Tensor:
+        mixed = weigh_along(self.norm(values), self.depthwise.weight[:, 0].T, plan.edges, len(plan.own))
+        return sum_along(values, plan.own, len(plan.own)).add_(self.pointwise(mixed).relu_())
 
 
 class TextEncoder(nn.Module):
@@ -80,11 +96,15 @@ class TextEncoder(nn.Module):
             nn.LayerNorm(width), nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width)
         )
 
-    def forward(self, words: Tensor, mask: Tensor) -> Tensor:
-        values = words + position_encoding(words.shape[1], words.shape[2], words.device)
-        for convolution in self.convolutions:
-            values = values + convolution(values, mask)
-        values = values + self.attention(self.attention_norm(values), mask)
+    def forward(self, vectors: Tensor, texts: Texts, grids: list[Grid]) -> list[Tensor]:
+        """Return the encoded words of each grid of strings, from the table of word vectors."""
+        values = vectors.index_select(0, texts.words) + position_encoding(texts.positions, vectors.shape[1])
+        for convolution, plan in zip(self.convolutions, texts.rounds, strict=True):
+            values = convolution(values, plan)
+        return [self._attend(grid.fill(values), grid) for grid in grids]
+
+    def _attend(self, values: Tensor, grid: Grid) -> Tensor:
+        values = self.attention(self.attention_norm(values), grid, values)
         return values + self.feed_forward(values)
 
 
@@ -96,12 +116,21 @@ class ContextQueryAttention(nn.Module):
         self.similarity = nn.Parameter(torch.randn(3, width) / math.sqrt(width))
         self.output = nn.Linear(4 * width, width, bias=False)
 
-    def forward(self, context: Tensor, context_mask: Tensor, query: Tensor, query_mask: Tensor) -> Tensor:
-        of_context, of_query, of_both = self.similarity
-        similarity = (context * of_both + of_query) @ query.mT + (context @ of_context)[..., None]
-        to_query = similarity.masked_fill(~query_mask[:, None], -math.inf).softmax(dim=2)
-        to_context = similarity.masked_fill(~context_mask[..., None], -math.inf).softmax(dim=1)
-        read, echoed = to_query @ query, to_query @ (to_context.mT @ context)
+    def forward(self, text: Tensor, words: Grid, graph: Tensor, nodes: Grid) -> tuple[Tensor, Tensor]:
+        """Return the text with the graph as its query, and the graph with the text as its query."""
+        products = torch.bmm(text, (graph * self.similarity[2]).mT)
+        # A softmax along one side ignores the other side's own term of the similarity.
+        of_words = self.similarity[:2] @ text.mT + words.padding
+        of_nodes = self.similarity[:2] @ graph.mT + nodes.padding
+        over_words = [(products + own[:, :, None]).softmax(dim=1) for own in of_words.unbind(1)]
+        over_nodes = [(products + own[:, None]).softmax(dim=2) for own in of_nodes.unbind(1)]
+        return (
+            self._read(text, graph, over_nodes[1], over_words[0].mT),
+            self._read(graph, text, over_words[1].mT, over_nodes[0]),
+        )
+
+    def _read(self, context: Tensor, query: Tensor, to_query: Tensor, to_context: Tensor) -> Tensor:
+        read, echoed = torch.bmm(to_query, query), torch.bmm(to_query, torch.bmm(to_context, context))
         # Part by part, since laying the four side by side would cost a large copy.
         first, *maps = self.output.weight.chunk(4, dim=1)
         total = context.flatten(0, 1) @ first.T
