@@ -60,6 +60,33 @@ CHOOSING = replies(r"""
     I think I'll @.
     First, I will @.
     Next, I will @.
+    I would like to @.
+    I'd like to @, please.
+    Sure! I'd love to **@**.
+    I would now like to @.
+    I'd like to go ahead and @.
+    I would like to use the command "@".
+    I would like to:⏎@
+    I want to @
+    We want to @ first.
+    I think I want to @.
+    I wanna @!
+    I wish to @.
+    I intend to @.
+    I'd prefer to @.
+    I would rather @.
+    I'd go with "@".
+    I want to @ because I need to find the carrot.
+    I want to @ so I can find the carrot.
+    I want to win. I would like to @.
+    I want to @. I would like to find the carrot.
+    The carrot is not here, so I'd like to @.
+    I want to eat the carrot. I will @.
+    I want to eat the carrot, so I will @.
+    I will @. I want to eat the carrot.
+    Action: I would like to @.
+    I would like to run <action>@</action>
+    Here is what I would like to do:⏎Action: @
     My move is "@".
     The best action is to @.
     My next command is:⏎⏎@
@@ -144,6 +171,28 @@ ONLY_NAMING = replies(r"""
     I forgot to @.
     I could @.
     I might @.
+    I would @.
+    I wouldn't like to @.
+    I would not like to @.
+    I don't want to @.
+    I never want to @.
+    I want to not @.
+    I wanted to @.
+    I'd rather not @.
+    I wish I could @.
+    Do I want to @?
+    I don't think I want to @.
+    If I want to @, I need food.
+    I would like to @, but it is raw.
+    I'd like to @ later.
+    I'd like to @ once it is cooked.
+    I want to @, so I need to cook it.
+    I want to @. I need a stove.
+    I want to @. It is raw, though.
+    I want to @. I'd rather sleep.
+    I want to @. I will roast the potato.
+    I would like to avoid:⏎Action: @
+    Thought: I want to @.
     I should not @
     I will not @.
     I will never, ever, @.
@@ -289,6 +338,8 @@ def test_naming_a_command_does_not_run_it(form):
         ("Hmm. " * 10_000 + "\nAction: look", "look"),
         ("open fridge. look", "ambiguous"),
         ("open fridge, then look", "ambiguous"),
+        ("I want to open the fridge. I'd like to eat the carrot.", "ambiguous"),
+        ("I would like to open the oven.", "unavailable"),
         ("take knife then eat carrot", "ambiguous"),
         ("Action: look\nAction: eat carrot", "ambiguous"),
         ("Action: look, eat carrot", "ambiguous"),
@@ -336,7 +387,7 @@ def test_no_reply_runs_a_command_that_it_lacks(parts):
 
 
 @pytest.mark.parametrize(
-    "part", ["{", '{"a":', '{"action":[', "<think>", "<action>", "action:", ", so ", "*", ". "]
+    "part", ["{", '{"a":', '{"action":[', "<think>", "<action>", "action:", ", so ", "*", ". ", "i want to "]
 )
 def test_a_model_that_repeats_itself_chooses_nothing(part):
     assert parse_reply(part * 2000, COMMANDS) is None

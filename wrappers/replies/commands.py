@@ -12,7 +12,7 @@ DOUBT = re.compile(
     r"n't\b|\b(?:no|not|nope|never|cannot|dont|wont|avoid\w*|skip\w*|refuse\w*|reject\w*|forbidden|bad|badly"
     r"|wrong|worst|mistakes?|incorrect|invalid|unwise|foolish|fatal|risky|dangerous|los[et]s?|losing|fail\w*"
     r"|ruin\w*|over|kidding|jok\w+|lies?|wait|actually|however|but|though|although|if|unless|suppose|imagine"
-    r"|would|later|eventually|example|previous\w*|earlier)\b"
+    r"|would(?! like\b)|later|eventually|example|previous\w*|earlier)\b"
 )
 """Words that rule a command out, put it off, or make it a supposition."""
 

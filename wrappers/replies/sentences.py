@@ -32,6 +32,17 @@ _STATEMENT = re.compile(
     r"(?: (?:now|here))? (?:is|will be)(?: to)?(?::|:? +)"
     r"|here(?: is|'s) my (?:next )?(?:move|action|command): ?|i (?:now )?"
 )
+_WISH = re.compile(
+    r"\b(?:i|we)(?: (?:now|really|just|first|also))?"
+    r"(?:(?:(?: would|'d)(?: (?:now|really|just|first))? (?:like|love|want)| want| wish| intend) to| wanna"
+    r"|(?P<compares>(?: would|'d)? prefer to|(?: would|'d) rather)"
+    r"|(?: would|'d)(?= (?:choose|pick|select|go with)\b))\b"
+)
+_MEANS = re.compile(
+    r"\b(?:so|therefore|which means),? (?:first,? )?(?:i|we)\b(?! can| could| may| might)"
+    r"|[.!;\n] ?(?:i|we) (?:\w+ )?(?:need|have to|must|should)\b"
+)
+"""Words after a wish that make it a goal, which takes another step first."""
 _GROUNDS = re.compile(
     r"(?:since|because|as|given|based on|to|in order to|instead of|rather than|now that) [^,]*, "
     r"|(?:i will not|i won't|do not|don't) [^,]*, (?:but )?"
@@ -57,6 +68,7 @@ _SECOND_THOUGHT = re.compile(r"\?|\b(?:instead|rather|better|first|before)\b")
 _DENIAL = re.compile(r"(?:\bno need to|\bnot|n't)(?: \w+){2}")
 _POINTS_AHEAD = re.compile(r"\b(?:following|follows|below|next|this|these|one thing|what|here is|here's)\b")
 _FEWEST_WORDS_OF_A_REASON = 4  # a shorter line may be a heading
+_LOOK_AHEAD = 300  # characters after a wish
 
 
 class _Sentence(NamedTuple):
@@ -68,7 +80,30 @@ class _Sentence(NamedTuple):
 
 
 def unlabelled_choice(text: str, commands: Commands) -> Choice | None:
-    """Return what the reply's sentences choose, or None if none of them is a command or announces one."""
+    """Return what the reply's sentences choose, or None if none of them is a command or announces one.
+
+    A wish may be the goal behind another choice, so it announces a command only if nothing else does.
+    """
+    if (firm := _plain_choice(text, commands)) and firm.command:
+        return firm
+    wished = _plain_choice(_wishes_as_deeds(text, commands), commands)
+    return wished if wished and wished.command else firm or wished
+
+
+def _wishes_as_deeds(text: str, commands: Commands) -> str:
+    """Write a wish for a command as "i will", and any other wish as "i want to", which may explain one."""
+
+    def plain(wish: re.Match[str]) -> str:
+        rest = text[wish.end() : wish.end() + _LOOK_AHEAD]
+        announced = _after_announcement(f"i will{rest}")
+        if announced and commands.begins_with_verb(announced[0].lstrip()) and not _MEANS.search(rest):
+            return "i will"
+        return wish[0] if wish["compares"] else "i want to"
+
+    return _WISH.sub(plain, text)
+
+
+def _plain_choice(text: str, commands: Commands) -> Choice | None:
     sentences, choices, refused = list(_sentences(text)), [], False
     for i, sentence in enumerate(sentences):
         before = sentences[i - 1] if i else None
