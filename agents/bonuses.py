@@ -25,11 +25,15 @@ class Bonuses:
         """Return the step's rewards with the bonuses. It must be shown every step, in order."""
         if not self.is_on:
             return step.rewards
-        found = self._count_known(step.next_obs) > self._count_known(step.obs)
-        extra = self.settings.discovery_bonus * found + self.settings.keeping_bonus * self._regained(step)
-        for outcome in step.outcomes:
-            if step.terminated[outcome.env] and not outcome.success:
-                extra[outcome.env] -= self.settings.losing_penalty
+        extra = np.zeros(len(self.earned))
+        if bonus := self.settings.discovery_bonus:
+            extra += bonus * (self._count_known(step.next_obs) > self._count_known(step.obs))
+        if bonus := self.settings.keeping_bonus:
+            extra += bonus * self._regained(step)
+        if penalty := self.settings.losing_penalty:
+            for outcome in step.outcomes:
+                if step.terminated[outcome.env] and not outcome.success:
+                    extra[outcome.env] -= penalty
         return step.rewards + extra * step.moved
 
     def _count_known(self, obs: Any) -> np.ndarray:

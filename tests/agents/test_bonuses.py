@@ -44,3 +44,16 @@ def test_a_room_and_the_recipe_are_discovered_once():
             is_new = not any(head == "player" and tail in rooms for head, tail, _ in seen["triplets"])
             assert bonuses[command] == 0.5 * is_new
     assert bonuses["examine cookbook"] == 0.5 and len(rooms) > 2
+
+
+def test_the_bonuses_alone_add_up_to_all_together():
+    sizes = {"discovery_bonus": 0.5, "keeping_bonus": 0.25, "losing_penalty": 2.0}
+    player, rng = Player("TextWorldCooking-D1-v0", **sizes), np.random.default_rng(0)
+    alone = [Bonuses(BonusSettings(**{name: size}), player.envs) for name, size in sizes.items()]
+    paid = np.zeros(3, bool)
+    for _ in range(1000):
+        step = player.collector.step(rng.integers(player.collector.obs["action_mask"].sum(axis=1).clip(1)))
+        extras = np.concatenate([bonuses.rewards(step) - step.rewards for bonuses in alone])
+        assert player.bonuses.rewards(step) == step.rewards + extras.sum()
+        paid |= extras != 0
+    assert paid[1:].all()
