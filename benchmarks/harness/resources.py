@@ -1,11 +1,14 @@
 """How a run uses the machine. None of it is part of a run's config, so a run may resume with others."""
 
 import logging
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Self
 
 from verbgym.agents.runs.config import RunConfig
+from verbgym.agents.settings import Settings
+from verbgym.benchmarks.harness.catalog import find_benchmark
+from verbgym.envs.description import EnvDescription
 from verbgym.envs.errors import InputError, require_extra
 
 _MOST_FOR_A_CPU = 1 << 14  # states in a batch, times the width
@@ -34,21 +37,27 @@ class Resources:
         """Return a copy whose device has been checked, and log which one `auto` took."""
         from verbgym.agents.devices import choose_device
 
-        device = choose_device(self.device, cpu_is_faster=config is not None and cpu_is_faster(config))
+        is_small = self.device == "auto" and config is not None and suits_a_cpu(config)
+        device = choose_device(self.device, cpu_is_faster=is_small)
         if self.device == "auto":
             logging.getLogger("verbgym").info("The device is %s.", device)
         return replace(self, device=device)
 
 
-def cpu_is_faster(config: RunConfig) -> bool:
-    """Say whether a built-in agent's operations are so small that a GPU would only slow them."""
-    settings = config.settings
-    if ":" in config.agent or "batch_size" not in settings or settings.get("adapt") == "last-block":
+def suits_a_cpu(config: RunConfig) -> bool:
+    """Check a built-in agent's settings, and say whether `auto` should leave its run on the CPU."""
+    if ":" in config.agent:
         return False
-    if not config.description.family.text:  # only pictures get a large network
-        with closing(config.description.make()) as env:
+    kind = type(find_benchmark(config.agent).presets["fast"](config.env, {}))  # this imports no torch
+    return cpu_is_faster(config.make_settings(kind), config.description)
+
+
+def cpu_is_faster(settings: Settings, description: EnvDescription) -> bool:
+    """Say whether a built-in agent's operations are so small that a GPU would only slow them."""
+    values = settings.flat()
+    if "batch_size" not in values or values.get("adapt") == "last-block":
+        return False
+    if not description.family.text:  # only pictures get a large network
+        with closing(description.make()) as env:
             return len(env.observation_space.shape or ()) < 3
-    with suppress(KeyError, TypeError):  # a damaged config is refused by name when its agent is made
-        size = settings["batch_size"] * settings["width"]
-        return settings["network"] == "linking" and size <= _MOST_FOR_A_CPU
-    return False
+    return values["network"] == "linking" and values["batch_size"] * values["width"] <= _MOST_FOR_A_CPU

@@ -12,7 +12,7 @@ from dataclasses import replace
 from itertools import cycle, islice
 from multiprocessing.connection import Connection, wait
 
-from verbgym.benchmarks.harness.resources import Resources, cpu_is_faster
+from verbgym.benchmarks.harness.resources import Resources, suits_a_cpu
 from verbgym.benchmarks.sweep.jobs import Ending, Event, Job, Listener, run_job, thread_limits
 from verbgym.envs.errors import warn
 
@@ -24,7 +24,7 @@ def run_locally(jobs: Sequence[Job], resources: Resources, count: int | None, te
     """Train every job, `count` at a time: by default one on each GPU, or as many as the cores hold."""
     os.environ.update(thread_limits(resources.threads))  # a worker reads them as it starts
     cards = ["cpu"]
-    all_small = resources.device == "auto" and all(cpu_is_faster(job.config) for job in jobs)
+    all_small = resources.device == "auto" and all(suits_a_cpu(job.config) for job in jobs)
     if resources.device != "cpu" and not all_small:
         with ProcessPoolExecutor(1, _SPAWN) as pool:  # a process that has tried a card keeps memory on it
             cards = pool.submit(_find_cards, resources.device).result()

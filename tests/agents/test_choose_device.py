@@ -62,3 +62,14 @@ def test_auto_leaves_small_networks_on_the_cpu(monkeypatch, agent, env, preset, 
     benchmark = find_benchmark(agent)
     config = benchmark.configure(env, preset, 0, benchmark.defaults(env, preset, **changes), {})
     assert Resources().on_a_device(config).device == expected
+
+
+def test_auto_refuses_a_damaged_setting_by_name_and_gives_a_missing_one_its_default(monkeypatch):
+    monkeypatch.setattr(devices, "_AUTO_KINDS", (DEVICE,))
+    benchmark, env = find_benchmark("gata"), "TextWorldCooking-D1-v0"
+    config = benchmark.configure(env, "fast", 0, benchmark.defaults(env, "fast"), {})
+    del config.settings["width"]
+    assert Resources().on_a_device(config).device == "cpu"
+    config.settings["width"] = "wide"
+    with pytest.raises(InputError, match="the setting width cannot be 'wide'"):
+        Resources().on_a_device(config)
