@@ -23,7 +23,7 @@ class Tasks:
     """These are the tasks of one split of an env, as they are played in evaluation.
 
     Args:
-        name: What its score is called. It is the split, unless the user's files were given as a held-out one.
+        name: What its score is called. It is the split, unless the user's files are held out.
         limit: The most steps of an episode, if the user has asked for another number than the family's.
     """
 
@@ -129,7 +129,15 @@ def tasks_of_run(run: RunFolder, wanted: EvaluationSet, wrappers: Collection[Any
         with suppress(InputError):
             trained = list(Tasks(own, "train", "train").keys)
     check_held_out(tasks, trained or (), wanted.split == "train" or (is_own and tasks.name == "train"))
-    return tasks
+    return name_held_out(tasks, wanted, trained) if trained else tasks
+
+
+def name_held_out(tasks: Tasks, wanted: EvaluationSet, trained: Collection[str]) -> Tasks:
+    """Call an unsplit list of tasks `test` if none was trained on, unless the user asked for a split."""
+    is_held_out = (
+        tasks.name == "train" and not wanted.split and tasks.keys and not tasks.count_trained(trained)
+    )
+    return replace(tasks, name="test") if is_held_out else tasks
 
 
 def check_held_out(tasks: Tasks, trained: Collection[str], asked_for_train: bool) -> None:

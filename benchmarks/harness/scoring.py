@@ -19,7 +19,7 @@ from verbgym.agents.runs.result import Score
 from verbgym.benchmarks.harness.catalog import DEFAULT_ENV, find_benchmark, names_an_agent
 from verbgym.benchmarks.harness.conversations import TRANSCRIPTS, as_stored, converse
 from verbgym.benchmarks.harness.evaluation import Evaluation, Outcomes
-from verbgym.benchmarks.harness.held_out import Tasks, choose_tasks, tasks_of_run
+from verbgym.benchmarks.harness.held_out import Tasks, choose_tasks, name_held_out, tasks_of_run
 from verbgym.benchmarks.harness.history import History
 from verbgym.benchmarks.harness.loop import Watcher, read_resume, write_resume
 from verbgym.benchmarks.harness.process import catching_signals, own_process
@@ -89,6 +89,8 @@ def evaluate(
             tasks = tasks_of_run(subject.run, wanted, wrappers)
         else:
             tasks = choose_tasks(subject.env, wanted, wrappers)
+            if subject.config:  # it does not learn, whereas an `Agent` object may have trained on anything
+                tasks = name_held_out(tasks, wanted, ())
         if out is not None:
             folder = RunFolder(out)
             config = _stored_config(subject, tasks, {"episodes": episodes, "deterministic": deterministic})

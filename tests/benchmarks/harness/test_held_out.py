@@ -81,6 +81,14 @@ def test_other_games_must_not_overlap_the_training_games(capsys):
     assert json.loads(capsys.readouterr().out).items() >= {"split": "test", "episodes": 1}.items()
 
 
+def test_an_unsplit_list_is_called_train_only_if_it_was_trained_on_or_asked_for():
+    train("expert", COOK, out="run", env_options={"games": "a.json"})
+    other = {"env_options": {"games": "d.json"}}
+    assert evaluate("run", out="kept", **other).split == evaluate("run", out="kept", **other).split == "test"
+    assert evaluate("expert", COOK, **other).split == "test"
+    assert evaluate("run").split == evaluate("run", split="train", **other).split == "train"
+
+
 def test_a_users_own_splits_are_scored_under_their_names():
     flags = ["--games", "a.json", "--valid-games", "c.json", "--test-games", "d.json"]
     main(["train", "expert", "--env", COOK, *flags, "--out", "run"])
