@@ -103,10 +103,12 @@ def _locate(dataset_id: str) -> tuple[str | None, Path]:
 def _record(env: gym.Env, player: Agent, deterministic: bool, seed: int, task: int | None) -> EpisodeBuffer:
     steps = list(play(player, env, [task], deterministic, seed))
     infos = [steps[0].info, *(step.next_info for step in steps)]
-    kept = {key: _join([info[key] for info in infos]) for key in _INFO_KEYS if key in infos[-1]}
-    stated = [info.get("instruction", [None])[0] for info in infos]
+    kept: dict[str, Any] = {
+        key: _join([info[key] for info in infos]) for key in _INFO_KEYS if key in infos[-1]
+    }
+    stated: list[Any] = [info.get("instruction", [None])[0] for info in infos]
     if task is None and isinstance(stated[0], str):  # a text env has it in its observations
-        kept["instruction"] = list(accumulate(stated, lambda old, new: new if isinstance(new, str) else old))
+        kept["instruction"] = list(accumulate(stated, lambda old, new: new or old))
     return EpisodeBuffer(
         seed=seed,
         options=None if task is None else {"task": task},
