@@ -66,7 +66,7 @@ class GraphLayer(nn.Module):
         offsets = (of_relation * relations).sum(dim=2).flatten()
         messages = torch.addmm(offsets, nodes, of_node.flatten(0, 1).T).view(-1, BOTTLENECK)
         update = self.expand(sum_along(messages, plan.edges, len(plan.own))).relu_()
-        kept = sum_along(self.skip(nodes), plan.own, len(plan.own))
+        kept = self.skip(nodes).index_select(0, plan.own)
         return torch.lerp(kept, update, self.gate(update).sigmoid_())
 
 

@@ -14,7 +14,7 @@ class Round(NamedTuple):
     """One layer's edges, from the distinct rows of its input to the distinct rows of its output."""
 
     edges: Any  # (input row, output row, kind)
-    own: Any  # (input row, output row) of each output's own word or node
+    own: Any  # (output rows,): the input row of the same word or node
 
 
 def share_rounds(rows: np.ndarray, edges: np.ndarray, count: int) -> tuple[tuple[Round, ...], np.ndarray]:
@@ -31,7 +31,7 @@ def share_rounds(rows: np.ndarray, edges: np.ndarray, count: int) -> tuple[tuple
     rounds, rows = [], rows.astype(np.int32)
     for _ in range(count):
         rows, merged, own = _refine(rows, edges)
-        rounds.append(Round(merged, own))
+        rounds.append(Round(merged, own.astype(np.int64)))
     return tuple(rounds), rows
 
 
@@ -47,13 +47,13 @@ def _refine(rows: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray
         source, target = edges[e, 0], edges[e, 1]
         merged[count, 0], merged[count, 1], merged[count, 2] = rows[source], after[target], edges[e, 2]
         count += firsts[after[target]] == target
-    return after, merged[:count], np.stack((rows[firsts], after[firsts]), axis=1)
+    return after, merged[:count], rows[firsts]
 
 
 class Grid(NamedTuple):
     """Lays out rows of a table as padded sequences."""
 
-    places: Any  # (row of the table, place in the flattened grid)
+    rows: Any  # (sequences × longest,) of the table; padding gets row 0
     members: Any  # (place in the flattened grid, sequence)
     lengths: Any  # (sequences, 1)
     padding: Any  # (sequences, 1, longest): -inf on padding and else 0, to be added to logits
@@ -62,18 +62,18 @@ class Grid(NamedTuple):
     def of(cls, rows: np.ndarray, lengths: np.ndarray) -> "Grid":
         """Make a grid from the rows of all sequences, laid end to end."""
         used = np.arange(lengths.max()) < lengths[:, None, None]
-        places = np.flatnonzero(used)
+        places, padded = np.flatnonzero(used), np.zeros(used.size, np.int64)
+        padded[places] = rows
         return cls(
-            np.stack([rows, places], axis=1),
+            padded,
             np.stack([places, places // used.shape[2]], axis=1),
             lengths[:, None].astype(np.float32),
             np.where(used, np.float32(0), np.float32(-np.inf)),
         )
 
     def fill(self, table: Tensor) -> Tensor:
-        """Return (sequences, longest, width), with zeros as padding."""
-        count, _, longest = self.padding.shape
-        return sum_along(table, self.places, count * longest).view(count, longest, -1)
+        """Return (sequences, longest, width)."""
+        return table.index_select(0, self.rows).view(len(self.lengths), -1, table.shape[1])
 
     def mean(self, values: Tensor) -> Tensor:
         """Return (sequences, width): the mean of each sequence of such values, without its padding."""

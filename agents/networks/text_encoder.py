@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from verbgym.agents.networks.edges import sum_along, weigh_along
+from verbgym.agents.networks.edges import weigh_along
 from verbgym.agents.networks.layouts import Grid, Round, share_rounds
 
 CONVOLUTIONS, KERNEL = 5, 5
@@ -54,7 +54,9 @@ class SelfAttention(nn.Module):
         """Return `residual` plus what each of `values` reads."""
         of_query, of_key, of_content = self.inputs.weight.chunk(3)
         queries = values @ (of_query.T @ of_key)
-        logits = torch.baddbmm(grid.padding, queries, values.mT, alpha=1 / math.sqrt(len(of_key)))
+        logits = torch.baddbmm(
+            grid.padding, queries, values.mT.contiguous(), alpha=1 / math.sqrt(len(of_key))
+        )
         contents = functional.linear(values, self.output.weight @ of_content, self.output.bias)
         return torch.baddbmm(residual, logits.softmax(dim=2), contents)
 
@@ -81,7 +83,7 @@ class SeparableConvolution(nn.Module):
 
     def forward(self, values: Tensor, plan: Round) -> Tensor:
         mixed = weigh_along(self.norm(values), self.depthwise.weight[:, 0].T, plan.edges, len(plan.own))
-        return sum_along(values, plan.own, len(plan.own)).add_(self.pointwise(mixed).relu_())
+        return values.index_select(0, plan.own).add_(self.pointwise(mixed).relu_())
 
 
 class TextEncoder(nn.Module):
@@ -118,12 +120,13 @@ class ContextQueryAttention(nn.Module):
 
     def forward(self, text: Tensor, words: Grid, graph: Tensor, nodes: Grid) -> tuple[Tensor, Tensor]:
         """Return the text with the graph as its query, and the graph with the text as its query."""
-        products = torch.bmm(text, (graph * self.similarity[2]).mT)
+        # A CPU multiplies batches of matrices twice as fast if the right one is not a transposed view.
+        products = torch.bmm(text, (graph * self.similarity[2]).mT.contiguous())
         # A softmax along one side ignores the other side's own term of the similarity.
-        of_words = self.similarity[:2] @ text.mT + words.padding
-        of_nodes = self.similarity[:2] @ graph.mT + nodes.padding
-        over_words = [(products + own[:, :, None]).softmax(dim=1) for own in of_words.unbind(1)]
-        over_nodes = [(products + own[:, None]).softmax(dim=2) for own in of_nodes.unbind(1)]
+        of_words = functional.linear(text, self.similarity[:2]) + words.padding.mT
+        of_nodes = functional.linear(graph, self.similarity[:2]) + nodes.padding.mT
+        over_words = [(products + own[:, :, None]).softmax(dim=1) for own in of_words.unbind(2)]
+        over_nodes = [(products + own[:, None]).softmax(dim=2) for own in of_nodes.mT.contiguous().unbind(1)]
         return (
             self._read(text, graph, over_nodes[1], over_words[0].mT),
             self._read(graph, text, over_words[1].mT, over_nodes[0]),
@@ -134,6 +137,6 @@ class ContextQueryAttention(nn.Module):
         # Part by part, since laying the four side by side would cost a large copy.
         first, *maps = self.output.weight.chunk(4, dim=1)
         total = context.flatten(0, 1) @ first.T
-        for part, weight in zip([read, context * read, context * echoed], maps, strict=True):
+        for part, weight in zip([read, context * read, echoed.mul_(context)], maps, strict=True):
             total.addmm_(part.flatten(0, 1), weight.T)
         return total.view_as(context)

@@ -19,7 +19,7 @@ from verbgym.agents.offpolicy.episodes import Episode, Rollout
 from verbgym.agents.offpolicy.exploration import even_over_kinds
 from verbgym.agents.offpolicy.policies import QPolicy
 from verbgym.agents.offpolicy.receipts import PLAIN_ENVS, PLAIN_SAMPLES, Receipts
-from verbgym.agents.offpolicy.replay import Replay
+from verbgym.agents.offpolicy.replay import Replay, Sample
 from verbgym.agents.optimizer import make_optimizer
 from verbgym.agents.policy import Inputs, TorchAgent, draw
 from verbgym.agents.prior.adaptation import Adaptation
@@ -187,12 +187,22 @@ class QTrainer:
         batch = Batch.from_states(
             self._without_receipts(sample.states, self.rng.random(size) < PLAIN_SAMPLES)
         )
-        next_batch, places = distinct(sample.next_states)
+        next_batch, places = distinct(self._next_states(sample))
         indices = *self.index_sample(batch, sample.actions, number), self.index_next(next_batch), places
         arrays = *indices, sample.returns, sample.discounts, sample.weights
         states, actions, after, rows, returns, discounts, weights = to_device(arrays, self.policy.device)
         targets = returns + discounts * self.next_values(after).index_select(0, rows)
         return Minibatch(sample.slots, states, actions, weights, targets, self.prior_in(states))
+
+    def _next_states(self, sample: Sample) -> list[State]:
+        """An episode's end has no value, so GATA's costly network is spared it: another state stands in."""
+        if self.settings.architecture.network != "gata":
+            return sample.next_states
+        other = sample.next_states[sample.discounts.argmax()]
+        return [
+            state if later else other
+            for state, later in zip(sample.next_states, sample.discounts, strict=True)
+        ]
 
     def index_sample(self, batch: Batch, actions: np.ndarray, number: int) -> tuple[Inputs, np.ndarray]:
         """Return the input of an update, and the column in it of each action taken."""

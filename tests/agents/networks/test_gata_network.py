@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 import spacy
 import torch
@@ -9,6 +10,7 @@ from torch.nn import functional
 
 from verbgym.agents.batch import Batch
 from verbgym.agents.networks import GataNetwork
+from verbgym.agents.networks.text_encoder import index_texts
 
 TOKENIZER = spacy.blank("en")
 
@@ -100,3 +102,26 @@ def test_outputs_and_gradients_equal_the_plain_network(played, level):
     gradients = [torch.autograd.grad(out, list(net.parameters()), direction) for out in (quick, plain)]
     assert all(gradient.abs().max() > 0 for gradient in gradients[1])
     torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-3)
+
+
+def test_strings_share_a_row_until_the_convolutions_reach_their_difference():
+    first, second = np.arange(20), np.array([*range(19), 7])
+    texts, rows = index_texts(np.concatenate([first, second]), np.array([20, 20]))
+    assert [len(plan.own) for plan in texts.rounds] == [23, 25, 27, 29, 31]  # each reaches two words further
+    assert (rows[:20] == rows[20:]).tolist() == [True] * 9 + [False] * 11
+
+
+def test_skipping_the_ends_of_episodes_leaves_the_targets_as_they_are(trainee, train, monkeypatch):
+    agent = trainee("gata", preset="paper", rounds=1, batch_size=256)
+    train(agent, 850, end=0.0)
+    trainer, drawn = agent.trainer, agent.rng.bit_generator.state
+    sample = trainer.replay.sample(256, agent.rng)
+    assert len(set(trainer._next_states(sample))) < len(set(sample.next_states))
+
+    def targets():
+        agent.rng.bit_generator.state = drawn
+        return trainer.prepare(0, 0.5).targets
+
+    quick = targets()
+    monkeypatch.setattr(trainer, "_next_states", lambda sample: sample.next_states)
+    torch.testing.assert_close(quick, targets())
