@@ -59,7 +59,7 @@ class Optimizer:
         if self.kind == "radam":
             weights = _flatten(self.parameters)
             self.adam_step([weights], [flat.mul_(self.clipping(flat))], [self.flat])
-            torch._foreach_copy_(self.parameters, self._split(weights))
+            torch._foreach_copy_(tuple(self.parameters), self._split(weights))
         else:
             self.adam_step(self.parameters, list(torch._foreach_mul(grads, self.clipping(flat))), self.state)
 
