@@ -106,7 +106,7 @@ class NetworkSettings(Group):
     word_vectors: Literal["learned", "lm", "random"] = "learned"
     """With `lm`, the linking network gets soft links from a frozen language model, which acting needs too.
     `random` is their control: frozen vectors of the same shape that know nothing."""
-    word_lm: str = "sentence-transformers/all-mpnet-base-v2"
+    word_lm: str = "sentence-transformers/sentence-t5-base"
     """The Hugging Face model that gives those vectors, by name or folder."""
     word_noise: Share = 0.0
     """How much an update blurs those vectors, as a share of the difference between two texts' vectors."""

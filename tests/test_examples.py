@@ -40,6 +40,17 @@ def test_sb3_stock(run):
     assert re.findall(r"(\w+): \d\.\d\d points", out) == ["PPO", "DQN", "MaskablePPO"]
 
 
+def test_sb3_guidance(run):
+    pytest.importorskip("minigrid")
+    out, names = run(
+        "sb3_guidance.py", "--env", "minigrid:BabyAI-GoToObjS4-v0", "--steps", 1, "--updates", 60
+    )
+    assert len(re.findall(r"PPO.*: [1-9]\d* successes", out)) == 2
+    env = names["make_env"]("minigrid:BabyAI-GoToObjS4-v0", names["model"])
+    prior = env.reset(seed=0)[1]["action_prior"]
+    assert prior[:3].min() > 2 * prior[3:].max()  # the bot only turns and walks
+
+
 @pytest.mark.parametrize("name", ["PPO", "DQN", "MaskablePPO"])
 def test_stock_algorithms_on_plain_make(name):
     import sb3_contrib

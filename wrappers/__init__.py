@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from verbgym.wrappers.filters import ActionFilter, GataActionFilter
+from verbgym.wrappers.guidance import LanguageGuidance, VectorLanguageGuidance
 from verbgym.wrappers.numeric_info import NumericInfo
 from verbgym.wrappers.partial import PartialObservation
 from verbgym.wrappers.prompt import TextPrompt
@@ -19,12 +20,14 @@ if TYPE_CHECKING:
 __all__ = [
     "ActionFilter",
     "GataActionFilter",
+    "LanguageGuidance",
     "LanguageShaping",
     "NumericInfo",
     "PartialObservation",
     "StringObservation",
     "TextPrompt",
     "ToolEnv",
+    "VectorLanguageGuidance",
     "VectorLanguageShaping",
     "parse_reply",
 ]

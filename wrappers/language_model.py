@@ -24,7 +24,7 @@ from torch.overrides import TorchFunctionMode  # noqa: E402
 DISTILBERT = "distilbert/distilbert-base-uncased"
 _CHUNK_TOKENS = 512
 _FEWEST_TOKENS, _PADDED_TO = 16, 4
-"""A smaller pass or other padding rounds otherwise, and a text's vector must not depend on those beside it."""
+"""A smaller pass or other padding rounds otherwise, and a vector must not depend on the texts beside it."""
 _UNUSED_PARTS = ("pooler.", "decoder.")
 
 

@@ -1,7 +1,8 @@
-"""What a potential sees of the running episodes, and the arithmetic of the shaping."""
+"""What a potential or a fit sees of the running episodes, and the arithmetic of the shaping."""
 
 import copy
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -27,12 +28,14 @@ class Trajectories:
         instructions: The instruction of each episode.
         steps: (envs,), how long each episode is. The potential of a row with 0 is ignored.
         observations: A function that gives each episode's latest observation, in a list.
+        commands: On a text env, `obs["actions"]` with a row for each env. Only guidance sets it.
         vocabulary: The symbols of a text env, or else None.
         env: The env inside the wrapper.
         memory: Where a potential may keep arrays between steps, so that snapshots hold them.
     """
 
     observations: Callable[[], Sequence[Any]]
+    commands: np.ndarray | None = None
 
     def __init__(self, env: Env | VectorEnv) -> None:
         self.env = env
@@ -44,6 +47,7 @@ class Trajectories:
             raise InputError(f"shaping needs a Discrete action space, not {actions}")
         is_text = isinstance(observations, spaces.Dict) and {"actions", "triplets"} <= observations.keys()
         self.vocabulary: Vocabulary | None = ask(env, "vocabulary", [0])[0] if is_text else None
+        self.num_actions = int(actions.n)
         self.frequencies = np.zeros((size, len(self.vocabulary or range(actions.n))), np.float32)
         self.instructions = [""] * size
         self.steps = np.zeros(size, np.int64)
@@ -51,6 +55,14 @@ class Trajectories:
         self._first_action = int(actions.start)
         self._counts = np.zeros_like(self.frequencies)
         self._potentials = np.zeros(size)
+
+    @cached_property
+    def parts(self) -> np.ndarray:
+        """Return which simple actions each action is made of, from the env's `metadata["action_parts"]`."""
+        stated = self.env.metadata.get("action_parts", ())
+        if len(stated) != self.num_actions:  # or a wrapper has numbered the actions anew
+            return np.eye(self.num_actions, dtype=bool)
+        return np.array([np.isin(np.arange(self.num_actions), own) for own in stated])
 
     def begin(self, slot: int, instruction: str) -> None:
         """Start a new episode with this instruction in one row."""
@@ -75,14 +87,16 @@ class Trajectories:
         """Go back to what `get_state` returned."""
         vars(self).update(copy.deepcopy({name: state[name] for name in _SNAPSHOT}))
 
-    def countable(self, actions: Any, commands: np.ndarray | None) -> np.ndarray:
-        """Return what each action adds to the counts, as (envs, K). `commands` is `obs["actions"]`."""
-        if commands is None:
-            counted = np.array(actions, np.int64).reshape(-1, 1)
-            return counted - self._first_action if self._first_action else counted
-        if not (isinstance(actions, np.ndarray) and actions.dtype.kind in "iu"):
-            actions = np.array([self._find(*pair) for pair in zip(actions, commands, strict=False)])
-        return _symbols(actions.astype(np.int64).ravel(), commands)
+    def indices(self, actions: Any, commands: np.ndarray | None) -> np.ndarray:
+        """Return each env's action as a number from 0, or `NOTHING`. `commands` is `obs["actions"]`."""
+        if commands is not None and not (isinstance(actions, np.ndarray) and actions.dtype.kind in "iu"):
+            actions = [self._find(*pair) for pair in zip(actions, commands, strict=False)]
+        indices = np.array(actions, np.int64).ravel()
+        return indices - self._first_action if self._first_action else indices
+
+    def countable(self, indices: np.ndarray, commands: np.ndarray | None) -> np.ndarray:
+        """Return what each of those actions adds to the counts, as (envs, K)."""
+        return indices[:, None] if commands is None else _symbols(indices, commands)
 
     def _find(self, action: Any, commands: np.ndarray) -> int:
         if not isinstance(action, str):

@@ -55,6 +55,8 @@ class Clips:
     """Whether many clips have one sentence. A swap that changes no word then gives way to random play."""
     min_moves: int = MIN_MOVES
     """The default suits an action for each frame."""
+    parts: np.ndarray | None = None
+    """(width, width) float32: the simple actions that each action is made of. A text env has none."""
 
     @cached_property
     def usable(self) -> np.ndarray:
@@ -68,10 +70,12 @@ class Clips:
         kinds: Sequence[Kind],
         rng: np.random.Generator,
         mixup: float = 0,
+        singles: float = 0,
     ) -> Pairs:
         """Try `spans` spans for each sentence. One that counts gives a related pair and one of `kinds`.
 
-        A share `mixup` of the pairs is blended with random play, and is that much less related.
+        A share `mixup` of the pairs is blended with random play, and is that much less related. A share
+        `singles` shows one simple action of the clip in place of a span.
         """
         own = np.arange(len(chosen)).repeat(spans)
         other = rng.integers(len(chosen), size=len(own))
@@ -89,6 +93,12 @@ class Clips:
             kind[(kind == Kind.SWAPPED) & (texts[own] == texts[other])] = Kind.RANDOM
         played, random = _shares(counts), _shares(self._random_counts(clips, starts, ends, rng))
         purity = np.where(rng.random(len(kind)) < mixup, rng.random(len(kind)), 1) * (kind != Kind.RANDOM)
+        if singles and self.parts is not None:
+            single = rng.random(len(kind)) < singles
+            whole = self.totals[clips, self.lengths[clips]] @ self.parts
+            played[single] = _draw_one(np.sqrt(whole[single]), rng)
+            random[single] = _draw_one(np.tile(self.parts.any(axis=0), (single.sum(), 1)), rng)
+            purity[single] = kind[single] != Kind.RANDOM
         return Pairs(
             kinds=kind,
             relatedness=(purity * self._fullness(clips, starts, ends) * (kind == Kind.RELATED)).astype(
@@ -133,6 +143,11 @@ class Corpus:
 
 def _shares(counts: np.ndarray) -> np.ndarray:
     return counts / counts.sum(axis=1, keepdims=True)
+
+
+def _draw_one(weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A one-hot row for each row of weights."""
+    return np.eye(weights.shape[1])[(weights / rng.exponential(size=weights.shape)).argmax(axis=1)]
 
 
 def stack_padded(arrays: Sequence[np.ndarray]) -> np.ndarray:

@@ -122,8 +122,8 @@ def _fit(
         symbols, vocabulary = model.card.symbols, progress.vocabulary
         reader = SymbolReader(symbols, vocabulary) if symbols and vocabulary else None
         updates = settings.updates or (300 if reader else 1500 if settings.data else 600)
-        examples = training.Examples(model.network, corpus.train, reader)
-        training.train(examples, updates, settings.learning_rate, settings.mixup, rng)
+        clips = corpus.train if reader else replace(corpus.train, parts=progress.parts.astype("f"))
+        training.train(training.Examples(model.network, clips, reader), updates, settings, rng)
         scores = training.accuracies(training.Examples(model.network, corpus.valid, reader))
     model.card = replace(model.card, fit={"settings": asdict(settings), "accuracies": scores})
     return model.eval(), files | model.files()

@@ -12,6 +12,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import nn
 
+from verbgym.agents.learn.action_fit import ActionFit, CommandFit
 from verbgym.agents.learn.encoders import SentenceEncoder, WordEncoder
 from verbgym.agents.learn.frames import WINDOW
 from verbgym.agents.learn.network import Relatedness
@@ -49,7 +50,7 @@ class Card:
 
 
 class Learn(nn.Module):
-    """This is a fitted LEARN model. Give it to a shaping wrapper as the potential."""
+    """This is a fitted LEARN model. It is the fit of `LanguageGuidance`, or the potential of shaping."""
 
     def __init__(self, card: Card) -> None:
         super().__init__()
@@ -67,10 +68,20 @@ class Learn(nn.Module):
 
     def bind(self, progress: Trajectories) -> LearnPotential:
         """Return the potential for one wrapper."""
+        return LearnPotential(self.eval().network, progress, self._reader(progress), self.vae)
+
+    def bind_fit(self, progress: Trajectories) -> ActionFit | CommandFit:
+        """Return the fit of single actions for one wrapper."""
+        reader = self._reader(progress)
+        judge = LearnPotential(self.eval().network, progress, reader, self.vae, first=0)
+        if reader:
+            return CommandFit(judge.folded, judge.terms, reader)
+        return ActionFit(judge.folded, judge.terms, progress.parts)
+
+    def _reader(self, progress: Trajectories) -> SymbolReader | None:
         self._check_actions(progress)
         symbols, vocabulary = self.card.symbols, progress.vocabulary
-        reader = SymbolReader(symbols, vocabulary) if symbols and vocabulary else None
-        return LearnPotential(self.eval().network, progress, reader, self.vae)
+        return SymbolReader(symbols, vocabulary) if symbols and vocabulary else None
 
     def _check_actions(self, progress: Trajectories) -> None:
         symbols, vocabulary, width = self.card.symbols, progress.vocabulary, progress.frequencies.shape[1]

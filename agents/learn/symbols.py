@@ -69,6 +69,11 @@ class SymbolReader:
         links = linked.sum(axis=1), (names - linked).sum(axis=1), np.count_nonzero(linked, axis=1)
         return np.column_stack([frequencies[:, self._commands], *links]).astype(np.float32)
 
+    def kinds(self, instructions: Sequence[str]) -> np.ndarray:
+        """Return (B, symbols) numbers, which are equal for symbols that `actions` does not tell apart."""
+        own = np.arange(len(self._is_name), dtype=np.int32) + 2
+        return np.where(self._is_name & (own != PAD + 2), self._mentioned(instructions), own)
+
     def graphs(self, triplets: np.ndarray, instructions: Sequence[str]) -> np.ndarray:
         """Return which relations and states the agent and the mentioned things have in (B, T, 3)."""
         roles = 2 * self._mentioned(instructions).astype(np.int8)

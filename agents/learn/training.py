@@ -8,6 +8,7 @@ from torch import Tensor
 
 from verbgym.agents.learn.clips import Clips, Kind, Pairs
 from verbgym.agents.learn.network import Relatedness
+from verbgym.agents.learn.settings import FitSettings
 from verbgym.agents.learn.symbols import SymbolReader
 
 _SENTENCES, _SPANS = 64, 6  # in one update: an encoded sentence serves several pairs
@@ -30,9 +31,10 @@ class Examples:
         negatives: Sequence[Kind],
         rng: np.random.Generator,
         mixup: float = 0,
+        singles: float = 0,
     ) -> tuple[Tensor, Pairs]:
         """Draw fresh pairs of the chosen sentences, and return the network's logits and the pairs."""
-        pairs = self.clips.pairs(chosen, spans, negatives, rng, mixup)
+        pairs = self.clips.pairs(chosen, spans, negatives, rng, mixup, singles)
         actions, states = pairs.frequencies, pairs.states
         if not len(actions):
             return torch.zeros(0), pairs
@@ -45,19 +47,18 @@ class Examples:
         return self.network(torch.from_numpy(actions), instructions, flat_states), pairs
 
 
-def train(
-    examples: Examples, updates: int, learning_rate: float, mixup: float, rng: np.random.Generator
-) -> None:
+def train(examples: Examples, updates: int, settings: FitSettings, rng: np.random.Generator) -> None:
     """Fit the network of `examples` to tell related pairs from unrelated ones."""
     network, clips = examples.network.train(), examples.clips
     negatives = [*ORIGINAL_NEGATIVES, *([] if clips.states is None else [Kind.OTHER_STATE])]
     optimizer = torch.optim.AdamW([p for p in network.parameters() if p.requires_grad], fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, learning_rate, total_steps=updates + 1)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, settings.learning_rate, total_steps=updates + 1)
     count = len(clips.sentences)
     size = min(count, _SENTENCES)
     for _ in range(updates):
         chosen = rng.choice(count, size, replace=False)
-        logits, pairs = examples.logits(chosen, _SENTENCES * _SPANS // size, negatives, rng, mixup)
+        spans = _SENTENCES * _SPANS // size
+        logits, pairs = examples.logits(chosen, spans, negatives, rng, settings.mixup, settings.singles)
         optimizer.zero_grad()
         if len(logits):
             related = torch.from_numpy(pairs.relatedness)

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
@@ -13,6 +14,11 @@ from verbgym.envs.text.vocabulary import Vocabulary
 
 CLAUSE_COSINE, WORD_COSINE, ABOUT = range(3)
 _MOST_READINGS = 20_000
+_ORDINARY = (
+    *("the", "it", "things", "table", "open the door", "put it there", "a small red box", "food", "water"),
+    *("walk", "cut", "some of them", "knife", "paper", "animal", "shirt", "make it warm", "other"),
+)
+"""The mean of their vectors stands for what all texts have in common."""
 
 
 class Reading(NamedTuple):
@@ -48,7 +54,9 @@ class Vectors:
         from verbgym.wrappers.language_model import LanguageModel
 
         lm = LanguageModel(model)
-        self.read: Callable[[Sequence[str]], np.ndarray] = lm.unit_vectors if source == "lm" else self._draw
+        self.read: Callable[[Sequence[str]], np.ndarray] = self._draw
+        if source == "lm":
+            self.read = partial(_centred, lm.unit_vectors, lm.unit_vectors(_ORDINARY).mean(axis=0))
         self.rows: dict[str, int] = {}
         self.table = np.empty((0, lm.width), np.float32)
 
@@ -145,6 +153,14 @@ class Reader:
             pairs[:, c, ABOUT] = [name in clause.entities for name in names]
         sentences = np.array([clause.sentence + 1 for clause in clauses])
         return name_rows, np.array([own[0] for own in rows]), sentences, pairs.reshape(-1, 3)
+
+
+def _centred(
+    read: Callable[[Sequence[str]], np.ndarray], mean: np.ndarray, texts: Sequence[str]
+) -> np.ndarray:
+    """Without the mean, some models' cosines all lie near 1."""
+    vectors = read(texts) - mean
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
 def _texts_of(clause: Clause) -> list[str]:

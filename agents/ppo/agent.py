@@ -27,15 +27,20 @@ class Ppo(TorchAgent):
                     raise InputError(f"{', '.join(own.flat())} are settings for text envs only")
             from verbgym.agents.ppo.arrays import ArrayPolicy
 
-            return ArrayPolicy(self.env)
+            return ArrayPolicy(self.env, self.settings.fine_features)
 
     def start_training(self, make_envs: MakeEnvs) -> None:
         envs = self.wrap(make_envs(self.settings.update.envs))
-        self.trainer = PpoTrainer(self.policy, self.settings, envs, self.rng)
+        self.trainer = PpoTrainer(self.policy, self.settings, envs, self.rng, self.prior_weight())
 
     def wrap(self, envs: VectorEnv) -> VectorEnv:
         """Return the envs that training plays. Scores are always of the envs without these wrappers."""
         return envs
 
+    def prior_weight(self) -> float:
+        """Return the weight of the KL divergence from `info["action_prior"]`, or 0 for an entropy bonus."""
+        return 0.0
+
     def final_metrics(self) -> dict[str, Any]:
-        return {"final_successes": self.trainer.count_successes(self.settings.update.final_steps)}
+        steps = self.settings.update.final_steps
+        return {"final_successes": self.trainer.count_successes(steps)} if steps else {}

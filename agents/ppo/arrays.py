@@ -27,14 +27,17 @@ class ArrayPolicy(ActorCriticPolicy):
     """Two MLPs on a vector of features, or convolutions on a picture. Its methods are those of `TextPolicy`.
 
     An env may name a function of its own as `metadata["features"]`. From a batch of observations, that gives
-    their vectors, or None to leave them to `features`.
+    their vectors, or None to leave them to `features`. With `fine`, `metadata["fine_features"]` goes first.
     """
 
-    def __init__(self, env: Env | VectorEnv) -> None:
+    def __init__(self, env: Env | VectorEnv, fine: bool = False) -> None:
         space, actions = spaces_of(env)
         if not isinstance(actions, spaces.Discrete):
             raise InputError(f"ppo needs a Discrete action space, not {actions}")
-        shape, own = space.shape or (), env.metadata.get("features")
+        shape, own = (
+            space.shape or (),
+            (fine and env.metadata.get("fine_features")) or env.metadata.get("features"),
+        )
         is_picture = len(shape) == 3 and space.dtype == np.uint8 and min(shape[:2]) >= _SMALLEST_PICTURE
         room: Any = create_empty_array(space, 1)
         example = concatenate(space, [space.sample()], room)
@@ -47,6 +50,8 @@ class ArrayPolicy(ActorCriticPolicy):
         )
         extractor = NatureCNN if is_picture else FlattenExtractor
         super().__init__(seen, actions, lambda _: 0.0, features_extractor_class=extractor)
+        if not is_picture:  # random values would drown the first, small rewards
+            torch.nn.init.zeros_(self.value_net.weight)
         self.split, self.first_action = split, int(actions.start)
 
     def load_state_dict(self, state_dict: Any, strict: bool = True, assign: bool = False) -> Any:
@@ -62,6 +67,9 @@ class ArrayPolicy(ActorCriticPolicy):
     def evaluate(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         for_actor, for_critic = self.mlp_extractor(self.extract_features(inputs))
         return self.action_net(for_actor), self.value_net(for_critic).squeeze(1)
+
+    def by_column(self, obs: Any, values: np.ndarray) -> np.ndarray:
+        return values
 
     def env_actions(self, obs: Any, columns: np.ndarray) -> np.ndarray:
         return self.first_action + columns

@@ -15,6 +15,7 @@ from verbgym.agents.settings import (
     Settings,
     Share,
 )
+from verbgym.envs.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,15 @@ class UpdateSettings(Group):
 
 @dataclass(frozen=True)
 class ShapingSettings(Group):
-    """LEARN's reward shaping."""
+    """How LEARN's judgement is used in training."""
 
+    method: Literal["potential", "guidance"] = "potential"
+    """`potential` is LEARN as published. `guidance` pays fitting actions for reaching new states, and keeps
+    the policy near a prior that prefers them."""
+    prior_weight: NonNegative = 0.03
+    """With `guidance`, the weight of the KL divergence from the prior. With 0, the entropy bonus stays."""
+    language: bool = True
+    """Without it, every action fits alike under `guidance`. That is the control, which needs no model."""
     learn: str | None = None
     """A folder from `verbgym fit-learn`, or the name of public annotations to fit LEARN on, such as
     atari-lang. Without it, LEARN is fitted on the env's own episodes. A fitted model is kept in the cache."""
@@ -55,7 +63,14 @@ class ShapingSettings(Group):
     state: bool = False
     """Whether LEARN reads the state too."""
     scale: NonNegative = 0.1
-    """λ, the weight of the shaping."""
+    """λ, the weight of the extra reward."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.language and (self.method != "guidance" or self.learn or self.state):
+            raise InputError(
+                "language=False is the control of ppo-learn's guidance, and reads no LEARN model"
+            )
 
 
 @dataclass(frozen=True)
@@ -65,6 +80,8 @@ class PpoSettings(Settings):
     update: UpdateSettings = UpdateSettings()
     architecture: NetworkSettings = NetworkSettings()
     bonuses: BonusSettings = BonusSettings()
+    fine_features: bool = False
+    """On Montezuma's RAM, read positions and the clock finely, in place of all the bytes."""
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ class ActorCritic(nn.Module):
 
 
 class TextPolicy(Policy):
-    """What PPO's trainer asks of a policy is `split`, `gather`, `evaluate` and `env_actions`."""
+    """What PPO's trainer asks of a policy is `split`, `gather`, `evaluate`, `by_column` and `env_actions`."""
 
     def __init__(self, settings: NetworkSettings, vocabulary: Vocabulary, device: str) -> None:
         super().__init__(device)
@@ -52,6 +52,10 @@ class TextPolicy(Policy):
     def evaluate(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
         """Return the logits and the value of each row."""
         return self.scorer(inputs)
+
+    def by_column(self, obs: Any, values: np.ndarray) -> np.ndarray:
+        """Put a value for each of the env's actions in the order of the logits' columns."""
+        return np.take_along_axis(values, np.argsort(obs["action_mask"] == 0, axis=1, kind="stable"), axis=1)
 
     def env_actions(self, obs: Any, columns: np.ndarray) -> np.ndarray:
         """Return the env's action for a column of each env's logits."""

@@ -22,12 +22,13 @@ _METRICS = ("value_loss", "entropy_loss", "approx_kl", "clip_fraction")
 
 
 class Samples(NamedTuple):
-    """Steps to learn from, as (N,) arrays or tensors."""
+    """Steps to learn from, as arrays or tensors."""
 
     columns: Any  # of the logits: the action taken
     log_probs: Any
     advantages: Any
     returns: Any
+    log_priors: Any  # (N, actions), or (N, 0) without a prior
 
 
 def advantages_of(steps: list[Step], values: np.ndarray, gamma: float, gae_lambda: float) -> np.ndarray:
@@ -52,8 +53,15 @@ def clipped_loss(ratios: Tensor, advantages: Tensor, clip_range: float) -> Tenso
 class PpoTrainer:
     """Trains a `TextPolicy` or an `ArrayPolicy`. Every random draw is made on the host, from `rng`."""
 
-    def __init__(self, policy: Any, ppo: PpoSettings, envs: VectorEnv, rng: np.random.Generator) -> None:
-        settings = ppo.update
+    def __init__(
+        self,
+        policy: Any,
+        ppo: PpoSettings,
+        envs: VectorEnv,
+        rng: np.random.Generator,
+        prior_weight: float = 0.0,
+    ) -> None:
+        settings, self.prior_weight = ppo.update, prior_weight
         self.policy, self.settings, self.rng, self.bonuses = policy, settings, rng, Bonuses(ppo.bonuses, envs)
         self.optimizer = make_optimizer(
             settings.optimizer, policy, settings.learning_rate, MAX_GRAD_NORM, ADAM_EPSILON
@@ -76,9 +84,10 @@ class PpoTrainer:
 
     def roll_out(self) -> tuple[list[Any], Samples, list[Outcome]]:
         """Return the stored observations of one rollout, their samples, and the episodes that ended."""
-        stored, rows, steps = [], [], []
+        stored, rows, steps, priors = [], [], [], []
         for _ in range(self.settings.rollout_steps):
             seen, columns, log_probs, values = self._decide()
+            priors.append(self._prior())
             step = self.collector.step(self.policy.env_actions(self.collector.obs, columns))
             steps.append(replace(step, rewards=self.bonuses.rewards(step)))
             stored += list(seen)
@@ -87,8 +96,14 @@ class PpoTrainer:
         every_value = np.vstack([values, self._decide()[-1]])
         advantages = advantages_of(steps, every_value, self.settings.gamma, self.settings.gae_lambda)
         moved = np.flatnonzero([step.moved for step in steps])
-        samples = Samples(*(a.ravel()[moved] for a in (columns, log_probs, advantages, advantages + values)))
+        parts = (a.ravel()[moved] for a in (columns, log_probs, advantages, advantages + values))
+        samples = Samples._make([*parts, np.log(np.concatenate(priors)[moved] + 1e-12)])
         return [stored[i] for i in moved], samples, [outcome for step in steps for outcome in step.outcomes]
+
+    def _prior(self) -> np.ndarray:
+        if not self.prior_weight:
+            return np.empty((self.settings.envs, 0), np.float32)
+        return self.policy.by_column(self.collector.obs, self.collector.info["action_prior"])
 
     @torch.no_grad()
     def _decide(self) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray]:
@@ -113,9 +128,12 @@ class PpoTrainer:
         log_ratios = log_probs.gather(1, samples.columns[:, None]).squeeze(1) - samples.log_probs
         ratios, clip_range = log_ratios.exp(), self.settings.clip_range
         value_loss = (values - samples.returns).square().mean()
-        entropy_loss = (logits.softmax(dim=1) * log_probs).sum(dim=1).mean()
+        probs = logits.softmax(dim=1)
+        regulariser = entropy_loss = (probs * log_probs).sum(dim=1).mean()
+        if self.prior_weight:  # KL(policy, prior) is the negated entropy plus the cross entropy
+            regulariser = regulariser - (probs * samples.log_priors[:, : probs.shape[1]]).sum(dim=1).mean()
         loss = clipped_loss(ratios, samples.advantages, clip_range) + VALUE_WEIGHT * value_loss
-        self.optimizer.minimize(loss + self.settings.entropy_weight * entropy_loss)
+        self.optimizer.minimize(loss + (self.prior_weight or self.settings.entropy_weight) * regulariser)
         with torch.no_grad():
             clipped = ((ratios - 1).abs() > clip_range).float().mean()
             return torch.stack([value_loss, entropy_loss, (ratios - 1 - log_ratios).mean(), clipped])

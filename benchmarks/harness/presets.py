@@ -3,9 +3,9 @@
 A preset is a stack of tables of settings, and an agent takes from them those that it has. The common tables
 are here. The `defaults.toml` of the env's family adds `[PRESET.learners]` and `[PRESET.METHOD]`.
 
-With the linking network, more tables go on top of those of `fast`: `fast-dense` where the reward is dense,
-`fast-varied` where the wording is varied, and then `fast-linking`. The first takes larger steps and looks
-less far ahead, which needs frequent rewards.
+With the linking network, more tables go on top of those of `fast`: `fast-dense` or `fast-sparse` by the
+reward, `fast-varied` where the wording is varied, and then `fast-linking`. `fast-dense` looks less far ahead,
+which needs frequent rewards.
 """
 
 from collections.abc import Callable, Mapping
@@ -19,13 +19,14 @@ Table = dict[str, Any]
 Preset = Callable[[str, Mapping[str, Any]], Settings]
 """Gives the settings from an env's id, and from the env options and settings that the user has chosen."""
 
-DECISIVE = ("reward", "wording", "network")
+DECISIVE = ("reward", "wording", "network", "method")
 """The choices on which a preset's other settings depend."""
 
 _ON_ANY_ENV: dict[str, Table] = {
     "fast": {
         "calibrate": True,
-        "scale": 0.3,
+        "method": "guidance",
+        "scale": 0.03,
         "lm": "sentence-transformers/all-MiniLM-L6-v2",
         "temperature": 0.1,
     },
@@ -51,6 +52,10 @@ _ON_TEXT_ENVS: dict[tuple[str, str], Table] = {
     ("fast-dense", "ppo"): {
         **{"optimizer": "soap", "learning_rate": 6e-3, "final_learning_rate": 5e-4, "gamma": 0.8},
         **{"epochs": 1, "rollout_steps": 4, "validations": 10},
+    },
+    ("fast-sparse", "ppo"): {
+        **{"optimizer": "soap", "learning_rate": 6e-3, "final_learning_rate": 2e-3},
+        **{"epochs": 1, "rollout_steps": 8, "prior_weight": 0.3},
     },
     ("fast", "ppo"): {"encoder": "scratch"},
     ("paper", "off-policy"): {
@@ -85,6 +90,8 @@ def _apply(defaults: Settings, method: str, preset: str, env: str, chosen: Mappi
         values |= _ON_TEXT_ENVS.get((layer, method), {}) if family.text else {}
         for part in [method] if method == "prior" else ["learners", method]:
             values |= family.defaults(env, layer, part)
+    if preset == "fast" and chosen.get("method") == "potential":
+        values["scale"] = 0.3
     if preset == "fast" and "threshold" in defaults.flat():
         values |= _FOR_TRUNCATION
     return defaults.changed(**{name: values[name] for name in values.keys() & defaults.flat().keys()})

@@ -10,12 +10,14 @@ from verbgym.envs.montezuma.starts import STARTS
 
 NOOP, JUMP, UP, RIGHT, LEFT, DOWN, JUMP_RIGHT, JUMP_LEFT = 0, 1, 2, 3, 4, 5, 11, 12
 NUM_ACTIONS = 18
+_DIRECTIONS = (UP,), (RIGHT,), (LEFT,), (DOWN,), (UP, RIGHT), (UP, LEFT), (DOWN, RIGHT), (DOWN, LEFT)
+ACTION_PARTS = ((NOOP,), (JUMP,), *_DIRECTIONS, *((JUMP, *own) for own in _DIRECTIONS))
 SCREEN = (210, 160, 3)
 _LUMA = np.array([0.2989, 0.5870, 0.1140])  # ALE's weights of red, green and blue
 
-ROOM, POSE, X, Y, LIVES, KEY = 3, 30, 42, 43, 58, 101
-THING, THING_X = 49, 44
-"""The kind of prize or enemy in the room (0 once it is gone), and where it is."""
+CLOCK, ROOM, POSE, X, Y, FACING, LIVES, KEY = 0, 3, 30, 42, 43, 52, 58, 101
+THING, THING_X, THING_Y, THING_FACING = 49, 44, 45, 48
+"""The kind of prize or enemy in the room (0 once it is gone), where it is, and which way it goes."""
 
 
 class Console:

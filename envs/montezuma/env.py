@@ -10,7 +10,8 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from verbgym.envs.errors import InputError, check_arguments, check_choice
-from verbgym.envs.montezuma.console import LIVES, NOOP, NUM_ACTIONS, Console
+from verbgym.envs.montezuma.console import ACTION_PARTS, LIVES, NOOP, NUM_ACTIONS, Console
+from verbgym.envs.montezuma.features import cell_of
 from verbgym.envs.montezuma.tasks import TASKS
 from verbgym.envs.snapshots import Restorable, Seen, Snapshot
 from verbgym.envs.wrapping import callers, timed_out
@@ -44,6 +45,8 @@ class MontezumaEnv(Restorable, gym.Env[np.ndarray, Any]):
         "render_modes": ["rgb_array"],
         "render_fps": 20,
         "features": "verbgym.envs.montezuma.features:ram_features",
+        "fine_features": "verbgym.envs.montezuma.features:fine_features",
+        "action_parts": ACTION_PARTS,
     }
 
     def __init__(
@@ -165,7 +168,8 @@ class MontezumaEnv(Restorable, gym.Env[np.ndarray, Any]):
 
     def _info(self) -> dict[str, Any]:
         won = self._won
-        return {"instruction": self.instruction, "is_success": won, "score": float(won), "max_score": 1.0}
+        scores = {"is_success": won, "score": float(won), "max_score": 1.0}
+        return {"instruction": self.instruction, **scores, "cell": cell_of(self._ram)}
 
 
 def _choices(what: str, value: Any) -> range:

@@ -22,20 +22,33 @@ PHRASES = {
     "walk": [
         *("walk {way}", "go {way}", "run {way}", "move {way}", "head {way}", "walk to the {way}"),
         *("go all the way {way}", "cross the room to the {way}", "head for the {way} side of the room"),
+        *("move towards the {way}", "turn {way} and walk", "keep going {way}wards", "go {compass}", "{way}"),
+        *("walk along the floor to the {way} side", "reach the far {way}", "step a little to the {way}"),
     ],
     "walk to ladder": ["walk {way} to the ladder", "go {way} to the middle", "head {way}", "go {way}"],
     "walk past": ["walk {way} past the {thing}", "go {way}, avoiding the {thing}", "dodge the {thing}"],
     "climb": [
         *("climb {way} the {thing}", "go {way} the {thing}", "go {way}", "climb {way}"),
         *("move {way} the {thing}", "take the {thing} to the {end}", "go all the way {way}"),
+        *("{scend} the {thing}", "{scend}", "step {way} the {thing}", "go to the {end} of the {thing}"),
+        *("use the {thing} to get {way}", "climb {way}wards", "{way} the {thing}", "come {way} to the {end}"),
     ],
-    "jump": ["jump", "jump up", "hop", "jump in place"],
+    "jump": ["jump", "jump up", "hop", "jump in place", "jump once", "make a jump", "leap"],
     "leap": ["jump {way}", "hop to the {way}", "leap {way}", "go {way} and jump", "jump to the {way}"],
     "leap over": ["jump {way} over the {thing}", "go {way}, jumping over the {thing}", "hop the {thing}"],
     "leap onto": ["jump {way} onto the rope", "leap {way} to the rope", "jump across the gap to the rope"],
-    "collect": ["jump to collect the {thing}", "grab the {thing}", "jump for the {thing}", "get the {thing}"],
+    "collect": [
+        *("jump to collect the {thing}", "grab the {thing}", "jump for the {thing}", "get the {thing}"),
+        *("pick up the {thing}", "take the {thing}", "jump and fetch the item"),
+    ],
 }  # fmt: skip
-LINKS = [" and ", ", then ", ", ", " and then "]
+LINKS = [" and ", ", then ", ", ", " and then ", ". After that, ", " before you "]
+_WORDS_FOR = {
+    "up": {"end": "top", "scend": "ascend"},
+    "down": {"end": "bottom", "scend": "descend"},
+    "left": {"compass": "west"},
+    "right": {"compass": "east"},
+}
 
 Event = tuple[str, str, tuple[str, ...]]
 """A key of `PHRASES`, a direction, and the names of the thing involved."""
@@ -74,7 +87,7 @@ def narrate(events: Sequence[Event], rng: np.random.Generator) -> str:
     # People often leave a pause out.
     told = [event for event in events if not event[0].startswith("wait") or rng.random() < 0.5] or events
     first, *rest = (
-        pick(PHRASES[name]).format(way=way, thing=pick(things), end="top" if way == "up" else "bottom")
+        pick(PHRASES[name]).format(way=way, thing=pick(things), **_WORDS_FOR.get(way, {}))
         for (name, way, things), _ in groupby(told)
     )
     return first + "".join(pick(LINKS) + phrase for phrase in rest)

@@ -16,7 +16,7 @@ from verbgym.envs.montezuma.narrator import IN_THE_AIR, MIDDLE, ON_LADDER, ON_RO
 from verbgym.envs.montezuma.starts import STARTS
 
 CLIP_FRAMES = 150
-SENTENCES = 3  # for each clip
+SENTENCES = 6  # for each clip
 MOVES = (game.UP, game.RIGHT, game.LEFT, game.DOWN)
 _CHANCES = {
     **{game.NOOP: 1.0, game.JUMP: 0.4, game.JUMP_RIGHT: 0.6, game.JUMP_LEFT: 0.6},

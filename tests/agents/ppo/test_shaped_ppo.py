@@ -72,8 +72,27 @@ def test_a_resumed_agent_goes_on_exactly_as_the_first(name, env, preset, tmp_pat
 
 def test_shaping_is_the_only_difference_from_ppo():
     plain = trained(start("ppo", COOKING))
-    assert torch.equal(trained(start("ppo-learn", COOKING, scale=0.0)), plain)
-    assert not torch.equal(trained(start("ppo-learn", COOKING)), plain)
+    for off in ({"prior_weight": 0.0}, {"method": "potential"}):
+        assert torch.equal(trained(start("ppo-learn", COOKING, scale=0.0, **off)), plain)
+        assert not torch.equal(trained(start("ppo-learn", COOKING, **off)), plain)
+
+
+def test_with_no_reward_the_policy_goes_to_the_prior():
+    agent = start("ppo-learn", "Montezuma-Task1-v0", language=False, scale=0.0, epochs=8)
+    trained(agent, 3)
+    collector = agent.trainer.collector
+    policy = agent.policy.columns(collector.obs)["policy"].detach().numpy()
+    assert policy == pytest.approx(collector.info["action_prior"], abs=0.02)
+
+
+def test_only_the_fast_preset_guides():
+    defaults = find_benchmark("ppo-learn").defaults
+    assert [defaults(MONTEZUMA, preset).shaping.method for preset in ("fast", "paper")] == [
+        "guidance",
+        "potential",
+    ]
+    with pytest.raises(InputError, match="reads no LEARN model"):
+        defaults(MONTEZUMA, "paper", language=False)
 
 
 def test_the_built_in_model_is_fitted_on_the_runs_own_env(monkeypatch):
