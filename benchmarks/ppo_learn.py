@@ -1,4 +1,4 @@
-"""PPO with LEARN's language reward shaping (Goyal, Niekum and Mooney, 2019). PPO's settings are `ppo`'s."""
+"""PPO that the instruction guides, through LEARN (Goyal, Niekum and Mooney, 2019). Its settings are `ppo`'s."""
 
 from verbgym.agents.ppo.settings import ShapedPpoSettings
 from verbgym.benchmarks.harness.catalog import Benchmark

@@ -1,4 +1,4 @@
-"""`ppo-learn` and `ppo-learn-state`: PPO whose training envs pay LEARN's shaping too."""
+"""`ppo-learn` and `ppo-learn-state`: PPO whose training is guided or shaped by the instruction."""
 
 import numpy as np
 from gymnasium.vector import VectorEnv
@@ -17,7 +17,7 @@ from verbgym.wrappers.trajectories import Trajectories
 
 
 class ShapedPpo(Ppo):
-    """PPO that trains on the env's reward and LEARN's shaping. Scores never include the shaping."""
+    """PPO that trains with LEARN's guidance or its potential. Scores never include the extra reward."""
 
     settings_type = ShapedPpoSettings
 
