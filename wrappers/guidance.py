@@ -25,9 +25,9 @@ Cell = Callable[[Any], Any] | None
 
 LEAST_FIT = 0.1
 HEAD_START = 30.0
-"""An action counts as if its cell had had `HEAD_START / fit²` visits, which real visits later outweigh."""
-HALVING_REWARDS = 10
-"""The bonus has halved when the env has paid this many rewards of its own."""
+"""An action counts as if its cell had had `HEAD_START / fit³` visits, which real visits later outweigh."""
+HALVING_REWARDS = 3
+"""The bonus halves each time that the env has paid this many rewards of its own."""
 EXTRA_PART = 0.4
 """The prior of a compound action is multiplied by this for each part beyond its first."""
 
@@ -69,7 +69,7 @@ class _Guidance(Instructed):
             if visits.enter(slot, cell := self._cells[slot]):
                 bonuses[slot] = (visits.counts[cell] + self._head_starts[slot, moves.actions[slot]]) ** -0.5
         self._rewarded += int(np.count_nonzero(moves.rewards > 0))
-        return bonuses / (1 + self._rewarded / HALVING_REWARDS)
+        return bonuses * 0.5 ** (self._rewarded / HALVING_REWARDS)
 
     def _look_ahead(self, info: dict[str, Any]) -> dict[str, np.ndarray]:
         progress = self.progress
@@ -82,7 +82,7 @@ class _Guidance(Instructed):
         fits = np.asarray(self._fit(progress), np.float32)
         if fits.shape != self._prior.shape or not (fits.min() >= 0 and fits.max() <= 1):
             raise InputError(f"the fit must give numbers from 0 to 1 in the shape {self._prior.shape}")
-        self._head_starts = HEAD_START / np.square(np.maximum(fits, LEAST_FIT))
+        self._head_starts = HEAD_START / np.maximum(fits, LEAST_FIT) ** 3
         counts = np.array([self._visits.counts[cell] for cell in self._cells], np.float32)
         weights = self._simplicity / np.sqrt(counts[:, None] + self._head_starts)
         if progress.commands is not None:
@@ -122,10 +122,10 @@ class _Guidance(Instructed):
 class LanguageGuidance(_Guidance, InstructedWrapper):
     """This wrapper pays a bonus for reaching a new state with an action that fits the instruction.
 
-    On an episode's first visit to a cell, the bonus is `scale / √(visits + 30 / fit²)`, where `visits` counts
-    the steps spent in the cell so far. It is divided by `1 + paid / 10`, where `paid` counts the env's
-    own rewards so far. `info["env_reward"]` keeps the reward without it, and `info["action_prior"]` is a
-    distribution over the next actions toward which an agent may be regularised.
+    On an episode's first visit to a cell, the bonus is `scale / √(visits + 30 / fit³)`, where `visits` counts
+    the steps spent in the cell so far. It halves with every three rewards that the env itself pays.
+    `info["env_reward"]` keeps the reward without it, and `info["action_prior"]` is a distribution over the
+    next actions toward which an agent may be regularised.
 
     Args:
         env: Any env with discrete actions.
@@ -143,7 +143,7 @@ class LanguageGuidance(_Guidance, InstructedWrapper):
         >>> env = LanguageGuidance(env, only_right, scale=1, instruction="go right")
         >>> _ = env.reset(seed=0)
         >>> [round(env.step(action)[1], 2) for action in (2, 0, 2, 0, 1)]  # to and fro twice, and then down
-        [0.18, 0.0, 0.0, 0.0, 0.02]
+        [0.18, 0.0, 0.0, 0.0, 0.01]
     """
 
     def __init__(

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 WIDTH = 128
 PADDING, UNKNOWN = 0, 1
 _WORD_DROPOUT = 0.1  # so that UNKNOWN is met in training
+_STRAY_WORDS = 0.3  # for each word, so that words which training lacks do not upset the rest
 
 
 @lru_cache(maxsize=1)
@@ -60,9 +61,17 @@ class WordEncoder(nn.Module):
         return pad_sequence([torch.tensor(row) for row in rows], batch_first=True, padding_value=PADDING)
 
     def forward(self, ids: Tensor) -> Tensor:
+        if self.training and not self.vectors.weight.requires_grad:
+            ids = self._with_strays(ids)
         lengths = (ids != PADDING).sum(dim=1)
         if self.training:
             ids = ids.masked_fill(torch.rand(ids.shape) < _WORD_DROPOUT, UNKNOWN)
         packed = pack_padded_sequence(self.vectors(ids), lengths, batch_first=True, enforce_sorted=False)
         outputs, _ = pad_packed_sequence(self.gru(packed)[0], batch_first=True)
         return outputs.sum(dim=1) / lengths[:, None]
+
+    def _with_strays(self, ids: Tensor) -> Tensor:
+        strays = torch.randint(UNKNOWN, self.vectors.num_embeddings, ids.shape)
+        strays *= (ids != PADDING) & (torch.rand(ids.shape) < _STRAY_WORDS)
+        mixed = torch.stack([ids, strays], dim=2).flatten(1)
+        return mixed.gather(1, (mixed == PADDING).argsort(dim=1, stable=True))

@@ -22,12 +22,13 @@ def _flags(*kinds: object) -> np.ndarray:
 
 _TABLES = {
     X: np.hstack([_hats(0, 156, 4), _hats(0, 160, 16)]),
-    Y: np.hstack([_hats(132, 256, 8)]),
-    game.CLOCK: _hats(0, 256, 16),
+    Y: _hats(132, 260, 8),
+    game.CLOCK: np.tile(_hats(0, 128, 8)[:128], (2, 1)),  # gates and floors repeat every 128 frames
+    ROOM: np.arange(24) == _VALUES,
     game.POSE: _flags(IN_THE_AIR, ON_LADDER + ON_ROPE),
     game.FACING: (_VALUES & 8) > 0,
-    game.THING_FACING: _VALUES > 0,
-    game.THING_Y: _hats(224, 256, 16),
+    game.THING_FACING: (_VALUES & [8, 128]) > 0,
+    game.THING_Y: _hats(224, 256, 8),
     THING: _VALUES == 0,
 }
 _OFFSETS = _hats(128 - 40, 128 + 40, 8)

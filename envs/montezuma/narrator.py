@@ -24,6 +24,7 @@ PHRASES = {
         *("go all the way {way}", "cross the room to the {way}", "head for the {way} side of the room"),
         *("move towards the {way}", "turn {way} and walk", "keep going {way}wards", "go {compass}", "{way}"),
         *("walk along the floor to the {way} side", "reach the far {way}", "step a little to the {way}"),
+        *("run {way} across the floor", "go {way} through the room", "move {way} over the platform"),
     ],
     "walk to ladder": ["walk {way} to the ladder", "go {way} to the middle", "head {way}", "go {way}"],
     "walk past": ["walk {way} past the {thing}", "go {way}, avoiding the {thing}", "dodge the {thing}"],

@@ -35,7 +35,7 @@ def rewards(env, actions):
 
 def test_only_the_first_visit_of_an_episode_pays_and_more_for_a_better_fit():
     env = lake()
-    assert rewards(env, [RIGHT, LEFT, DOWN, UP, RIGHT]) == pytest.approx([31**-0.5, 0, 121**-0.5, 0, 0])
+    assert rewards(env, [RIGHT, LEFT, DOWN, UP, RIGHT]) == pytest.approx([31**-0.5, 0, 241**-0.5, 0, 0])
     env.reset()
     assert rewards(env, [RIGHT]) == pytest.approx([33**-0.5])
 
@@ -45,17 +45,17 @@ def test_an_ending_earns_no_bonus_and_each_reward_of_the_env_shrinks_later_ones(
     assert rewards(env, WIN) == pytest.approx([31**-0.5] * 5 + [1])
     assert env.step(LEFT)[-1]["env_reward"] == 0
     env.reset()
-    assert rewards(env, [RIGHT, DOWN]) == pytest.approx([31**-0.5 / 1.1, 0])  # into a hole
+    assert rewards(env, [RIGHT, DOWN]) == pytest.approx([31**-0.5 / 2 ** (1 / 3), 0])  # into a hole
 
 
 def test_the_prior_follows_the_fit_and_gives_way_where_the_agent_has_often_been():
     env = lake()
-    weights = 1 / np.sqrt(2 + np.array([3000, 120, 30, 3000]))
+    weights = 1 / np.sqrt(2 + np.array([30_000, 240, 30, 30_000]))
     assert env.reset()[1]["action_prior"] == pytest.approx(weights / weights.sum())
-    for _ in range(200):
-        rewards(env, [UP] * 50)
+    for _ in range(20):
+        rewards(env, [UP] * 99)
         prior = env.reset()[1]["action_prior"]
-    assert prior.max() < 1.15 * prior.min()
+    assert prior[RIGHT] / prior[DOWN] == pytest.approx(1.05, abs=0.01)  # it began near 3
 
 
 def test_a_users_function_says_which_states_are_the_same():
