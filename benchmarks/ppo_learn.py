@@ -1,4 +1,4 @@
-"""PPO that the instruction guides, through LEARN (Goyal, Niekum and Mooney, 2019). Its settings are `ppo`'s."""
+"""PPO that the instruction guides, through LEARN (Goyal, Niekum and Mooney, 2019), with `ppo`'s settings."""
 
 from verbgym.agents.ppo.settings import ShapedPpoSettings
 from verbgym.benchmarks.harness.catalog import Benchmark

@@ -1,6 +1,7 @@
 """Count-based exploration that an instruction guides: fitting actions are paid for reaching new states."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any, Protocol, runtime_checkable
 
 import gymnasium as gym
@@ -31,6 +32,8 @@ HALVING_REWARDS = 3
 EXTRA_PART = 0.4
 """The prior of a compound action is multiplied by this for each part beyond its first."""
 
+_seed = lru_cache(maxsize=4096)(fingerprint)
+
 
 @runtime_checkable
 class FitModel(Protocol):
@@ -60,30 +63,29 @@ class _Guidance(Instructed):
         self._prior, self._cells = np.ones_like(self._head_starts), [0] * size
 
     def _pay(self, moves: Moves) -> np.ndarray:
-        bonuses, visits, self._cells = (
-            np.zeros(len(moves.actions)),
-            self._visits,
-            self._find_cells(moves.info),
-        )
-        for slot in np.flatnonzero(moves.moved & ~moves.terminated & ~moves.truncated).tolist():
-            if visits.enter(slot, cell := self._cells[slot]):
-                bonuses[slot] = (visits.counts[cell] + self._head_starts[slot, moves.actions[slot]]) ** -0.5
+        bonuses, self._cells = np.zeros(len(moves.actions)), self._find_cells(moves.info)
+        going = (moves.moved & ~(moves.terminated | moves.truncated)).nonzero()[0].tolist()
+        if new := self._visits.enter(going, self._cells):
+            slots, counts = np.array(new).T
+            bonuses[slots] = (
+                counts.astype(np.float32) + self._head_starts[slots, moves.actions[slots]]
+            ) ** -0.5
         self._rewarded += int(np.count_nonzero(moves.rewards > 0))
         return bonuses * 0.5 ** (self._rewarded / HALVING_REWARDS)
 
     def _look_ahead(self, info: dict[str, Any]) -> dict[str, np.ndarray]:
         progress = self.progress
-        if beginning := np.flatnonzero(progress.steps == 0).tolist():
+        if beginning := (progress.steps == 0).nonzero()[0].tolist():
             for slot, cell in zip(beginning, self._find_cells(info, beginning), strict=True):
                 self._cells[slot] = cell
                 self._visits.begin(slot)
-                self._visits.enter(slot, cell)
+            self._visits.enter(beginning, self._cells)
         progress.commands = self._commands()
         fits = np.asarray(self._fit(progress), np.float32)
         if fits.shape != self._prior.shape or not (fits.min() >= 0 and fits.max() <= 1):
             raise InputError(f"the fit must give numbers from 0 to 1 in the shape {self._prior.shape}")
         self._head_starts = HEAD_START / np.maximum(fits, LEAST_FIT) ** 3
-        counts = np.array([self._visits.counts[cell] for cell in self._cells], np.float32)
+        counts = np.array([self._visits.counts.get(cell, 0) for cell in self._cells], np.float32)
         weights = self._simplicity / np.sqrt(counts[:, None] + self._head_starts)
         if progress.commands is not None:
             weights *= self._rows("action_mask")
@@ -103,9 +105,7 @@ class _Guidance(Instructed):
             states = info["cell"] if isinstance(self, InstructedVectorWrapper) else [info["cell"]]
         else:
             states = progress.observations() if progress.vocabulary is None else self._rows("triplets")
-        return [
-            fingerprint(states[slot], fingerprint(progress.instructions[slot])) % BUCKETS for slot in slots
-        ]
+        return [fingerprint(states[slot], _seed(progress.instructions[slot])) % BUCKETS for slot in slots]
 
     def get_shaping_state(self) -> dict[str, Any]:
         own: dict[str, Any] = {"head_starts": self._head_starts.copy(), "prior": self._prior.copy()}

@@ -1,7 +1,6 @@
 """Counts of the steps spent in each cell, which is a set of states that count as the same."""
 
 import zlib
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -35,19 +34,23 @@ class Visits:
     """This has the counts of all episodes, and the cells of each running one. An env is known by its slot."""
 
     def __init__(self, envs: int) -> None:
-        self.counts: Counter[int] = Counter()
+        self.counts: dict[int, int] = {}
         self._met: list[set[int]] = [set() for _ in range(envs)]
 
     def begin(self, slot: int) -> None:
         """Start a new episode."""
         self._met[slot].clear()
 
-    def enter(self, slot: int, cell: int) -> bool:
-        """Count a cell, and say whether it is new to the episode."""
-        is_new = cell not in self._met[slot]
-        self._met[slot].add(cell)
-        self.counts[cell] += 1
-        return is_new
+    def enter(self, slots: Sequence[int], cells: Sequence[int]) -> list[tuple[int, int]]:
+        """Count these slots' cells. Return the slot and the count of each that is new to its episode."""
+        new, counts = [], self.counts
+        for slot in slots:
+            cell, met = cells[slot], self._met[slot]
+            counts[cell] = count = counts.get(cell, 0) + 1
+            if cell not in met:
+                met.add(cell)
+                new.append((slot, count))
+        return new
 
     def get_state(self) -> dict[str, Any]:
         """Return a copy of the counts."""
@@ -56,5 +59,5 @@ class Visits:
 
     def set_state(self, state: dict[str, Any]) -> None:
         """Go back to what `get_state` returned."""
-        self.counts = Counter(dict(zip(*state["counts"].tolist(), strict=True)))
+        self.counts = dict(zip(*state["counts"].tolist(), strict=True))
         self._met = [set(cells.tolist()) for cells in state["met"]]

@@ -13,7 +13,8 @@ from verbgym.wrappers.trajectories import Trajectories
 Terms = Callable[[Trajectories], np.ndarray]
 """Gives what each episode's instruction, and any state, add to the classifier's first layer."""
 
-_MOST_KEPT = 100_000
+_MOST_KEPT, _TABLE = 10_000, 1 << 18
+_MIXER = 0x5851F42D4C957F2D
 
 
 def _odds(potentials: np.ndarray) -> np.ndarray:
@@ -31,7 +32,7 @@ class ActionFit:
         self._known: dict[bytes, np.ndarray] = {}
 
     def __call__(self, progress: Trajectories) -> np.ndarray:
-        if len(self._known) > _MOST_KEPT // 10:
+        if len(self._known) > _MOST_KEPT:
             self._known.clear()
         return np.array([self._judge(terms) for terms in self._terms(progress)])
 
@@ -47,56 +48,57 @@ class CommandFit:
 
     def __init__(self, folded: FoldedRelatedness, terms: Terms, reader: SymbolReader) -> None:
         self._folded, self._terms, self._reader = folded, terms, reader
-        self._forget()
-
-    def _forget(self) -> None:
-        self._contexts: dict[bytes, int] = {}
-        self._keys, self._fits = np.array([np.iinfo(np.int64).max]), np.zeros(1, np.float32)
+        self._keys, self._fits = np.full(_TABLE, -1), np.zeros(_TABLE, np.float32)
+        """A hash table, in which a new key displaces an old one."""
 
     def __call__(self, progress: Trajectories) -> np.ndarray:
-        if len(self._keys) > _MOST_KEPT:
-            self._forget()
-        commands, terms = progress.commands, self._terms(progress)
+        commands, terms, reader = progress.commands, self._terms(progress), self._reader
         assert commands is not None
-        contexts = np.array([self._contexts.setdefault(row.tobytes(), len(self._contexts)) for row in terms])
-        keys = _keys(commands, contexts, self._reader.kinds(progress.instructions))
-        fits = _look_up(keys, self._keys, self._fits)
-        if len(missing := np.flatnonzero(fits < 0)):
-            new, first = np.unique(keys.flat[missing], return_index=True)
-            slots, actions = np.unravel_index(missing[first], keys.shape)
-            counts = np.zeros((len(new), progress.frequencies.shape[1]), np.float32)
+        names = reader.is_name, reader.mentioned(progress.instructions)
+        fits, missing = _look_up(commands, terms.view(np.int32), *names, self._keys, self._fits)
+        if len(missing):
+            new, first, again = np.unique(missing[:, 2], return_index=True, return_inverse=True)
+            slots, actions, _ = missing[first].T
+            counts = np.zeros((len(new), len(reader.is_name)), np.float32)
             np.add.at(counts, (np.arange(len(new))[:, None], commands[slots, actions]), 1)
             counts[:, PAD] = 0
             shares = counts / counts.sum(axis=1, keepdims=True)
-            inputs = self._reader.actions(shares, [progress.instructions[slot] for slot in slots])
-            places, judged = self._keys.searchsorted(new), self._folded.potentials(inputs, terms[slots])
-            self._keys = np.insert(self._keys, places, new)
-            self._fits = np.insert(self._fits, places, _odds(judged))
-            fits = _look_up(keys, self._keys, self._fits)
+            inputs = reader.actions(shares, [progress.instructions[slot] for slot in slots])
+            judged = _odds(self._folded.potentials(inputs, terms[slots]))
+            self._keys[new % _TABLE], self._fits[new % _TABLE] = new, judged
+            fits[missing[:, 0], missing[:, 1]] = judged[again]
         return fits
 
 
 @kernel
-def _keys(commands: np.ndarray, contexts: np.ndarray, kinds: np.ndarray) -> np.ndarray:
-    """(envs, actions): a hash of the context and the kinds of a command's symbols, or -1 for no command."""
-    keys = np.full(commands.shape[:2], -1, np.int64)
+def _look_up(
+    commands: np.ndarray,
+    contexts: np.ndarray,
+    is_name: np.ndarray,
+    mentioned: np.ndarray,
+    keys: np.ndarray,
+    values: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the fits that are known, and the slot, the action and the key of each that is not.
+
+    A key is a hash of the context and the command, in which a name counts only as mentioned or not.
+    """
+    fits, count = np.zeros(commands.shape[:2], np.float32), 0
+    missing = np.empty((fits.size, 3), np.int64)
     for slot in range(len(commands)):
+        context = 0
+        for number in contexts[slot]:
+            context = context * _MIXER + number
         for action in range(commands.shape[1]):
-            if commands[slot, action, 0] != PAD:
-                key = np.int64(contexts[slot])
-                for symbol in commands[slot, action]:
-                    key = (key * 1_000_003 + kinds[slot, symbol]) & (2**62 - 1)
-                keys[slot, action] = key
-    return keys
-
-
-@kernel
-def _look_up(keys: np.ndarray, known: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """The value of each key, 0 for no command, and -1 if it is not yet known."""
-    found = np.zeros(keys.shape, np.float32)
-    for slot in range(len(keys)):
-        for action, key in enumerate(keys[slot]):
-            if key >= 0:
-                place = np.searchsorted(known, key)
-                found[slot, action] = values[place] if known[place] == key else -1
-    return found
+            if commands[slot, action, 0] == PAD:
+                continue
+            key = context
+            for symbol in commands[slot, action]:
+                if symbol != PAD:
+                    key = key * _MIXER + (mentioned[slot, symbol] if is_name[symbol] else symbol + 2)
+            key = (key * _MIXER >> 16) & (2**48 - 1)
+            if keys[key % _TABLE] == key:
+                fits[slot, action] = values[key % _TABLE]
+            else:
+                missing[count], count = (slot, action, key), count + 1
+    return fits, missing[:count]

@@ -57,26 +57,21 @@ class SymbolReader:
         self._symbols, self._vocabulary = symbols, vocabulary
         # A word that this vocabulary lacks reads the padding, whose frequency is 0.
         self._commands = np.array([vocabulary.ids.get(word, PAD) for word in symbols.commands], np.int64)
-        self._is_name = ~np.isin(np.arange(len(vocabulary)), self._commands)
+        self.is_name = ~np.isin(np.arange(len(vocabulary)), self._commands)
         places = {word: i for i, word in enumerate(symbols.facts)}
         self._facts = np.array([places.get(word, -1) for word in vocabulary])
         self._mentions = lru_cache(maxsize=4096)(lambda text: _mentions(text, vocabulary))
 
     def actions(self, frequencies: np.ndarray, instructions: Sequence[str]) -> np.ndarray:
         """Return the frequencies of recurring symbols, mentioned names and others, and the mentions met."""
-        mentioned, names = self._mentioned(instructions), frequencies * self._is_name
+        mentioned, names = self.mentioned(instructions), frequencies * self.is_name
         linked = names * mentioned
         links = linked.sum(axis=1), (names - linked).sum(axis=1), np.count_nonzero(linked, axis=1)
         return np.column_stack([frequencies[:, self._commands], *links]).astype(np.float32)
 
-    def kinds(self, instructions: Sequence[str]) -> np.ndarray:
-        """Return (B, symbols) numbers, which are equal for symbols that `actions` does not tell apart."""
-        own = np.arange(len(self._is_name), dtype=np.int32) + 2
-        return np.where(self._is_name & (own != PAD + 2), self._mentioned(instructions), own)
-
     def graphs(self, triplets: np.ndarray, instructions: Sequence[str]) -> np.ndarray:
         """Return which relations and states the agent and the mentioned things have in (B, T, 3)."""
-        roles = 2 * self._mentioned(instructions).astype(np.int8)
+        roles = 2 * self.mentioned(instructions).astype(np.int8)
         roles[:, AGENT] = 1
         rows = np.arange(len(triplets))[:, None]
         pairs = _ROLES * roles[rows, triplets[..., 0]] + roles[rows, triplets[..., 1]]
@@ -86,7 +81,8 @@ class SymbolReader:
         present[found.nonzero()[0], pairs[found], facts[found]] = 1
         return present.reshape(len(triplets), -1)
 
-    def _mentioned(self, instructions: Sequence[str]) -> np.ndarray:
+    def mentioned(self, instructions: Sequence[str]) -> np.ndarray:
+        """Return (B, symbols): which symbols each instruction has."""
         return np.array([self._mentions(instruction) for instruction in instructions])
 
     def __reduce__(self) -> tuple[type, tuple[Symbols, Vocabulary]]:

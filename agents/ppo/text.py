@@ -55,7 +55,9 @@ class TextPolicy(Policy):
 
     def by_column(self, obs: Any, values: np.ndarray) -> np.ndarray:
         """Put a value for each of the env's actions in the order of the logits' columns."""
-        return np.take_along_axis(values, np.argsort(obs["action_mask"] == 0, axis=1, kind="stable"), axis=1)
+        available, packed = obs["action_mask"] != 0, np.zeros_like(values)
+        packed[np.arange(values.shape[1]) < np.count_nonzero(available, axis=1)[:, None]] = values[available]
+        return packed
 
     def env_actions(self, obs: Any, columns: np.ndarray) -> np.ndarray:
         """Return the env's action for a column of each env's logits."""

@@ -30,11 +30,12 @@ _ON_ANY_ENV: dict[str, Table] = {
         "lm": "sentence-transformers/all-MiniLM-L6-v2",
         "temperature": 0.1,
     },
+    "fast-potential": {"scale": 0.3},
     # LEARN chooses its λ from 1, 0.1 and 0.01 on the other tasks; this is the middle one.
     "paper": {"calibrate": True, "scale": 0.1, "mixup": 0.0},
 }
-# λ is on DistilBERT's scale. With the smaller model, the mask hides more of the actions that are needed.
-_FOR_TRUNCATION = {"lm": "distilbert/distilbert-base-uncased", "temperature": 0.04, "prior_updates": 0.25}
+FOR_TRUNCATION = {"lm": "distilbert/distilbert-base-uncased", "temperature": 0.04, "prior_updates": 0.25}
+"""λ is on DistilBERT's scale. With the smaller model, the mask hides more of the actions that are needed."""
 _PAPER_NETWORK = {
     "steps": None,
     "episodes": 60_000,
@@ -72,9 +73,14 @@ _ON_TEXT_ENVS: dict[tuple[str, str], Table] = {
 }
 
 
-def presets(defaults: Settings, method: str) -> dict[str, Preset]:
-    """Return the presets of an agent with these settings, whose method is `off-policy`, `ppo` or `prior`."""
-    return {preset: partial(_apply, defaults, method, preset) for preset in _ON_ANY_ENV}
+def presets(defaults: Settings, method: str, fast: Table | None = None) -> dict[str, Preset]:
+    """Return the presets of an agent with these settings, whose method is `off-policy`, `ppo` or `prior`.
+
+    Args:
+        fast: A table of this agent's own, which goes on top of all those of `fast`.
+    """
+    own = {"fast": fast or {}, "paper": {}}
+    return {preset: partial(_apply, defaults, method, preset, table) for preset, table in own.items()}
 
 
 def env_options(env: str, preset: str) -> Table:
@@ -82,7 +88,9 @@ def env_options(env: str, preset: str) -> Table:
     return family_of(env).defaults(env, preset, "env")
 
 
-def _apply(defaults: Settings, method: str, preset: str, env: str, chosen: Mapping[str, Any]) -> Settings:
+def _apply(
+    defaults: Settings, method: str, preset: str, own: Table, env: str, chosen: Mapping[str, Any]
+) -> Settings:
     family, values = family_of(env), dict(_ON_ANY_ENV[preset])
     choices = {"reward": "dense", "network": "linking", **chosen}
     more = [f"{preset}-{choices[name]}" for name in DECISIVE if name in choices]
@@ -90,8 +98,5 @@ def _apply(defaults: Settings, method: str, preset: str, env: str, chosen: Mappi
         values |= _ON_TEXT_ENVS.get((layer, method), {}) if family.text else {}
         for part in [method] if method == "prior" else ["learners", method]:
             values |= family.defaults(env, layer, part)
-    if preset == "fast" and chosen.get("method") == "potential":
-        values["scale"] = 0.3
-    if preset == "fast" and "threshold" in defaults.flat():
-        values |= _FOR_TRUNCATION
+    values |= _ON_ANY_ENV.get(f"{preset}-{chosen.get('method')}", {}) | own
     return defaults.changed(**{name: values[name] for name in values.keys() & defaults.flat().keys()})
