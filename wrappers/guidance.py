@@ -150,7 +150,7 @@ class LanguageGuidance(_Guidance, InstructedWrapper):
         self,
         env: gym.Env,
         fit: Fit | FitModel,
-        scale: float = 0.03,
+        scale: float = 0.2,
         cell: Cell = None,
         instruction: Instruction = None,
     ) -> None:
@@ -165,7 +165,7 @@ class VectorLanguageGuidance(_Guidance, InstructedVectorWrapper):
         self,
         env: VectorEnv,
         fit: Fit | FitModel,
-        scale: float = 0.03,
+        scale: float = 0.2,
         cell: Cell = None,
         instruction: Instruction = None,
     ) -> None:
