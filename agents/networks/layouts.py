@@ -6,7 +6,7 @@ import numpy as np
 from torch import Tensor
 
 from verbgym.agents.networks.edges import sum_along
-from verbgym.agents.networks.sharing import _hash, _number
+from verbgym.agents.networks.sharing import hash_of, number_hashes
 from verbgym.envs.jit import kernel
 
 
@@ -40,8 +40,8 @@ def _refine(rows: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray
     """Items are told apart by 64-bit hashes of their edges, whose collisions are too rare to matter."""
     hashes = np.zeros(len(rows), np.uint64)
     for e in range(len(edges)):
-        hashes[edges[e, 1]] += _hash(rows[edges[e, 0]] + (edges[e, 2] << 32))
-    after, firsts = _number(hashes)
+        hashes[edges[e, 1]] += hash_of(rows[edges[e, 0]] + (edges[e, 2] << 32))
+    after, firsts = number_hashes(hashes)
     merged, count = np.empty((len(edges), 3), np.int32), 0
     for e in range(len(edges)):
         source, target = edges[e, 0], edges[e, 1]

@@ -16,14 +16,14 @@ def merge_alike(links: Links, rounds: int) -> tuple[Links, np.ndarray]:
     """Return links that give the same vectors after `rounds` rounds, and each action's number in them."""
     nodes, size, actions = links.sizes
     starts, edges = _sort_by_target(links.edges, nodes)
-    colours, kept = _number(_sum_hashes(links.node_words, nodes, 0))
+    colours, kept = number_hashes(_sum_hashes(links.node_words, nodes, 0))
     for _ in range(rounds):
-        colours, kept = _number(_refine(colours, starts, edges))
+        colours, kept = number_hashes(_refine(colours, starts, edges))
 
     arguments = links.arguments.copy()
     arguments[:, 0] = colours[arguments[:, 0] // ARGUMENTS] * ARGUMENTS + arguments[:, 0] % ARGUMENTS
     lists = links.action_words, arguments, links.owners
-    rows, first = _number(sum(_sum_hashes(pairs, actions, salt) for salt, pairs in enumerate(lists)))
+    rows, first = number_hashes(sum(_sum_hashes(pairs, actions, salt) for salt, pairs in enumerate(lists)))
     observations = np.arange(size, dtype=np.int32)
     merged = Links(
         _into_kept(links.node_words, colours, kept),
@@ -38,7 +38,7 @@ def merge_alike(links: Links, rounds: int) -> tuple[Links, np.ndarray]:
 
 
 @rule
-def _hash(value: int) -> np.uint64:
+def hash_of(value: int) -> np.uint64:
     """The finaliser of SplitMix64."""
     bits = np.uint64(value) + np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -51,12 +51,12 @@ def _sum_hashes(pairs: np.ndarray, size: int, salt: int) -> np.ndarray:
     """For each target, a hash of its sources in any order."""
     sums = np.zeros(size, np.uint64)
     for i in range(len(pairs)):
-        sums[pairs[i, 1]] += _hash(pairs[i, 0] + (salt << 32))
+        sums[pairs[i, 1]] += hash_of(pairs[i, 0] + (salt << 32))
     return sums
 
 
 @kernel(nogil=True)
-def _number(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def number_hashes(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Number the distinct hashes as they are met. Return each one's number, and where each number begins."""
     last = (4 << int(np.log2(len(hashes) + 1))) - 1
     table, count = np.full(last + 1, -1, np.int32), 0
@@ -96,10 +96,10 @@ def _refine(colours: np.ndarray, starts: np.ndarray, edges: np.ndarray) -> np.nd
     """For each node, a hash of its colour and of the set of its neighbours' colours and kinds."""
     met, hashes = _never_met(edges, colours), np.empty(len(colours), np.uint64)
     for node in range(len(colours)):
-        total = _hash(-1 - colours[node])
+        total = hash_of(-1 - colours[node])
         for e in range(starts[node], starts[node + 1]):
             colour, kind = colours[edges[e, 0]], edges[e, 1]
-            total += _hash(colour + (kind << 32)) * np.uint64(met[colour, kind] != node)
+            total += hash_of(colour + (kind << 32)) * np.uint64(met[colour, kind] != node)
             met[colour, kind] = node
         hashes[node] = total
     return hashes

@@ -57,7 +57,8 @@ class SoftLinks(nn.Module):
         together = (reading.sentences[:, :, None] == reading.sentences[:, None, :]).float()
         sentences = together / together.sum(dim=2, keepdim=True) @ contents
         whole = contents.amax(dim=1, keepdim=True).expand(-1, links.shape[1], -1)
-        strengths = [is_named, 3 * cosines.amax(dim=2), nearness.amax(dim=2, keepdim=True) / _SHARPNESS]
+        best = cosines.amax(dim=2).relu()  # a padded clause has 0, and must change nothing
+        strengths = [is_named, 3 * best, nearness.amax(dim=2, keepdim=True) / _SHARPNESS]
         said = self.said(
             torch.cat([links @ torch.cat([contents, sentences], dim=2), whole, *strengths], dim=2)
         )

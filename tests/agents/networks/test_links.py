@@ -56,7 +56,10 @@ def test_every_index_is_in_range(env_id, observability, tiny_lms):
     assert (reading.nodes.ravel()[reading.slots] == np.arange(links.sizes[0])).all()
     gata = GataNetwork(vocabulary, 4, 1)
     inputs, _ = gata.index(batch)
-    assert_within(inputs.edges, len(inputs.nodes) * len(gata.relation_words), len(inputs.nodes))
+    [(edges, own)], kinds = inputs.rounds, len(gata.relation_words)
+    assert_within(edges, len(inputs.names) * kinds, len(own), kinds)
+    assert_within(own, len(inputs.names))
+    assert_within(inputs.graphs.rows, len(own))
 
 
 def test_a_receipt_reaches_no_other_observation():

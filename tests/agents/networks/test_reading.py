@@ -8,7 +8,7 @@ import torch
 from verbgym.agents.batch import Batch
 from verbgym.agents.networks import LinkingNetwork, make_network
 from verbgym.agents.networks.clauses import split_clauses
-from verbgym.agents.networks.reading import ABOUT, CLAUSE_COSINE, Reader
+from verbgym.agents.networks.reading import _ORDINARY, ABOUT, CLAUSE_COSINE, Reader
 from verbgym.agents.settings import NetworkSettings
 from verbgym.benchmarks.harness.catalog import find_benchmark
 from verbgym.envs.errors import InputError
@@ -44,7 +44,9 @@ def test_a_pair_holds_the_models_cosine(tiny_lms):
     names, reading = read(env, obs, Reader(vocabulary, "lm", tiny_lms["encoder"]))
     clauses = split_clauses([vocabulary[i] for i in obs["instruction"] if i], set(names))
     lm = LanguageModel(tiny_lms["encoder"])
-    expected = lm.unit_vectors(names) @ lm.unit_vectors([" ".join(one.words) for one in clauses]).T
+    mean, texts = lm.unit_vectors(_ORDINARY).mean(axis=0), [" ".join(one.words) for one in clauses]
+    of_names, of_texts = (torch.tensor(lm.unit_vectors(some) - mean) for some in (names, texts))
+    expected = torch.cosine_similarity(of_names[:, None], of_texts, dim=2).numpy()
     assert reading.pairs[0, :, :, CLAUSE_COSINE] == pytest.approx(expected, abs=1e-5)
 
 
