@@ -8,6 +8,7 @@ from verbgym.agents.learn.network import FoldedRelatedness
 from verbgym.agents.learn.symbols import SymbolReader
 from verbgym.envs.jit import kernel
 from verbgym.envs.text.vocabulary import PAD
+from verbgym.wrappers.guidance import Fit
 from verbgym.wrappers.trajectories import Trajectories
 
 Terms = Callable[[Trajectories], np.ndarray]
@@ -20,6 +21,12 @@ _MIXER = 0x5851F42D4C957F2D
 def _odds(potentials: np.ndarray) -> np.ndarray:
     """P(related) / P(unrelated), up to 1."""
     return (1 + potentials) / np.maximum(1 - potentials, 1 + potentials)
+
+
+def beside_the_best(fit: Fit, progress: Trajectories) -> np.ndarray:
+    """Scale the fits so that the best is 1. In a state unlike its clips, LEARN finds them all unrelated."""
+    fits = fit(progress)
+    return fits / np.maximum(fits.max(axis=1, keepdims=True), 1e-30)
 
 
 class ActionFit:

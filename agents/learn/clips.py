@@ -49,6 +49,8 @@ class Clips:
     """Whether a longer part of a clip is more related, so that the potential rises on the way to a win."""
     states: np.ndarray | None = None  # (C, S, ...) a state after every `stride` steps
     stride: int = 1
+    from_start: bool = False
+    """Whether the states begin with the one before the first step, as a text env's do."""
     window: int = 1
     """How many states a pair has: the last ones of its span."""
     shared_sentences: bool = False
@@ -81,11 +83,16 @@ class Clips:
         other = rng.integers(len(chosen), size=len(own))
         clips, other_clips = self.described[chosen[own]], self.described[chosen[other]]
         starts, ends = np.sort(rng.integers(self.lengths[clips] + 1, size=(2, len(own))), axis=0)
+        ahead = np.zeros(len(own), bool)
+        if singles and self.from_start:  # guidance asks about a command in the state before it
+            ahead = rng.random(len(own)) < singles
+            starts[ahead] = rng.integers(self.lengths[clips[ahead]])
+            ends[ahead] = starts[ahead] + 1
         counts = self.totals[clips, ends] - self.totals[clips, starts]
         keep = self._is_lively(counts) & (clips != other_clips)
         rows = np.tile(np.flatnonzero(keep), 2)
-        own, other, clips, other_clips, starts, ends, counts = (
-            array[rows] for array in (own, other, clips, other_clips, starts, ends, counts)
+        own, other, clips, other_clips, starts, ends, counts, ahead = (
+            array[rows] for array in (own, other, clips, other_clips, starts, ends, counts, ahead)
         )
         kind = np.concatenate([np.full(keep.sum(), Kind.RELATED), rng.choice(kinds, keep.sum())])
         if self.shared_sentences:
@@ -106,7 +113,7 @@ class Clips:
             ),
             frequencies=(random + purity[:, None] * (played - random)).astype(np.float32),
             sentences=np.where(kind == Kind.SWAPPED, other, own),
-            states=self._states(np.where(kind == Kind.OTHER_STATE, other_clips, clips), starts, ends),
+            states=self._states(np.where(kind == Kind.OTHER_STATE, other_clips, clips), starts, ends - ahead),
         )
 
     def _fullness(self, clips: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray | float:
@@ -127,7 +134,7 @@ class Clips:
         """A short span repeats its first state, as a young episode does."""
         if self.states is None:
             return None
-        last = (np.minimum(ends, self.lengths[clips]) - 1) // self.stride
+        last = (np.minimum(ends, self.lengths[clips]) - 1 + self.from_start) // self.stride
         first = np.minimum(starts // self.stride, last)
         places = np.maximum(last[:, None] + np.arange(1 - self.window, 1), first[:, None])
         return self.states[clips[:, None], places]

@@ -54,7 +54,7 @@ def _play(env: gym.Env, tasks: Sequence[int], graphs: bool, rng: np.random.Gener
     sentences, commands, decoys, states = [], [], [], []
     for task in tasks:
         obs, info = env.reset(options={"task": task})
-        played, random, triplets, terminated, truncated = [], [], [], False, False
+        played, random, triplets, terminated, truncated = [], [], [obs["triplets"]], False, False
         while not (terminated or truncated):
             action = env.get_wrapper_attr("expert_action")()
             played.append(obs["actions"][action])
@@ -79,4 +79,5 @@ def _play(env: gym.Env, tasks: Sequence[int], graphs: bool, rng: np.random.Gener
         decoys=np.stack(np.split(totals(decoys), len(commands))),
         graded=True,
         states=stack_padded(states) if graphs else None,
+        from_start=graphs,
     )

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -12,7 +13,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import nn
 
-from verbgym.agents.learn.action_fit import ActionFit, CommandFit
+from verbgym.agents.learn.action_fit import ActionFit, CommandFit, beside_the_best
 from verbgym.agents.learn.encoders import SentenceEncoder, WordEncoder
 from verbgym.agents.learn.frames import WINDOW
 from verbgym.agents.learn.network import Relatedness
@@ -23,6 +24,7 @@ from verbgym.agents.learn.vae import LATENTS, Vae
 from verbgym.agents.runs.storage import checksum, layout
 from verbgym.envs.errors import InputError
 from verbgym.envs.files import blaming, read_json
+from verbgym.wrappers.guidance import Fit
 from verbgym.wrappers.trajectories import Trajectories
 
 FORMAT = 1
@@ -70,13 +72,16 @@ class Learn(nn.Module):
         """Return the potential for one wrapper."""
         return LearnPotential(self.eval().network, progress, self._reader(progress), self.vae)
 
-    def bind_fit(self, progress: Trajectories) -> ActionFit | CommandFit:
+    def bind_fit(self, progress: Trajectories) -> Fit:
         """Return the fit of single actions for one wrapper."""
         reader = self._reader(progress)
         judge = LearnPotential(self.eval().network, progress, reader, self.vae, first=0)
-        if reader:
-            return CommandFit(judge.folded, judge.terms, reader)
-        return ActionFit(judge.folded, judge.terms, progress.parts)
+        fit = (
+            CommandFit(judge.folded, judge.terms, reader)
+            if reader
+            else ActionFit(judge.folded, judge.terms, progress.parts)
+        )
+        return partial(beside_the_best, fit) if self.card.state else fit
 
     def _reader(self, progress: Trajectories) -> SymbolReader | None:
         self._check_actions(progress)
