@@ -122,7 +122,9 @@ def _fit(
         symbols, vocabulary = model.card.symbols, progress.vocabulary
         reader = SymbolReader(symbols, vocabulary) if symbols and vocabulary else None
         updates = settings.updates or (300 if reader else 1500 if settings.data else 600)
-        clips = corpus.train if reader else replace(corpus.train, parts=progress.parts.astype("f"))
+        clips = corpus.train
+        if settings.data or description.family.recorder:  # the other clips are short, and so are their spans
+            clips = replace(clips, parts=progress.parts.astype(np.float32))
         training.train(training.Examples(model.network, clips, reader), updates, settings, rng)
         scores = training.accuracies(training.Examples(model.network, corpus.valid, reader))
     model.card = replace(model.card, fit={"settings": asdict(settings), "accuracies": scores})

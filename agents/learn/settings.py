@@ -34,7 +34,7 @@ class FitSettings(Group):
     exploring agent. The original has 0."""
     singles: Share = 0.5
     """The share of training pairs that show a single action of the clip, which is what guidance asks about.
-    The original has 0. A text env uses it only with `state`."""
+    The original has 0. A text env uses it only with `state`, and paid random play not at all."""
     clips: Annotated[int, Meta(ge=40)] = 1000
     """How many clips to record, in an env without text actions."""
     vae_updates: Count = 1000
