@@ -77,7 +77,9 @@ def test_a_checkpoint_continues_exactly(trainee, train, tmp_path, name, preset):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["mipo", "gata", "ppo"])
 def test_learns_to_tidy_in_tasks_that_it_never_saw(trainee, train, name):
-    agent = trainee(name, "VirtualHomeTidy-D1-v0", tasks={"train_games": 20}, width=32)
+    # PPO's preset for this level takes smaller steps, which suit its own, longer budget.
+    quick = {"learning_rate": 6e-3, "final_learning_rate": 5e-4, "gamma": 0.8} if name == "ppo" else {}
+    agent = trainee(name, "VirtualHomeTidy-D1-v0", tasks={"train_games": 20}, width=32, **quick)
     envs = gym.make_vec("VirtualHomeTidy-D1-v0", 20, split="valid", max_episode_steps=12)
     assert evaluate(agent, envs).points < 3
     train(agent, 8000 if name == "ppo" else 4500)
